@@ -1,0 +1,45 @@
+"""JPEG, PNG, BMP and the like, through Pillow."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import imagecodecs
+import numpy as np
+from PIL import Image, ImageFile, UnidentifiedImageError
+
+from napari_wbc.io.orientation import ORIENTATION_TAG, upright
+from napari_wbc.pixels import MAX_PIXELS, UnfitImageError, check_shape, to_rgb8
+from napari_wbc.types import Frame
+
+FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "GIF")
+
+# Pillow's own limit, which can only be set for the whole process, lies below ours.
+if Image.MAX_IMAGE_PIXELS is not None:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+
+def picture_frames(path: Path) -> Iterator[Frame]:
+    """The file's image, or each image of an animation."""
+    with _open(path) as image:
+        is_grey = image.mode != "P" and Image.getmodebase(image.mode) == "L"
+        check_shape((image.height, image.width, 1 if is_grey else 3))
+        # A phone's JPEG (MPO) carries previews and depth maps as further images.
+        for index in range(1 if image.format == "MPO" else getattr(image, "n_frames", 1)):
+            image.seek(index)
+            if image.format == "PNG" and ";16" in str(image.tile):
+                pixels = imagecodecs.png_decode(path.read_bytes())  # Pillow drops the low byte.
+            else:
+                pixels = np.array(image if image.mode == "RGB" else image.convert("RGBA"))
+            yield Frame(to_rgb8(upright(pixels, image.getexif().get(ORIENTATION_TAG))))
+
+
+def _open(path: Path) -> ImageFile.ImageFile:
+    try:
+        return Image.open(path, formats=FORMATS)
+    except UnidentifiedImageError:
+        raise OSError("it is no JPEG, PNG, TIFF, BMP, WebP or GIF") from None
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise UnfitImageError(
+            f"The image is too large; cut it into fields of under {MAX_PIXELS / 1e6:.0f}"
+            " megapixels."
+        ) from None

@@ -1,0 +1,110 @@
+"""TIFF, OME-TIFF and ImageJ stacks, through tifffile."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+from numpy.typing import NDArray
+from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffPage, TiffPageSeries
+
+from napari_wbc.io.orientation import ORIENTATION_TAG, upright
+from napari_wbc.pixels import UnfitImageError, check_shape, to_rgb8
+from napari_wbc.types import Frame
+
+LABELS_SERIES = "napari-wbc labels"
+"""The name of the masks in the files that we write; its three planes are not red, green, blue."""
+
+UM_PER_UNIT = {
+    "nm": 1e-3,
+    **dict.fromkeys(("µm", "\u03bcm", "\\u00b5m", "um", "micron", "microns", "micrometer"), 1.0),
+    "mm": 1e3,
+    "cm": 1e4,
+    "m": 1e6,
+}
+
+MAX_PIXEL_SIZE_UM = 10.0
+"""A pixel wider than a red cell is a print resolution that a converter took for a calibration."""
+
+
+def tiff_frames(path: Path) -> Iterator[Frame]:
+    """Each colour image of the file, leaving out thumbnails and masks."""
+    with TiffFile(path) as tiff:
+        first = tiff.series[0]
+        fields = [(index, series) for index, series in enumerate(tiff.series) if _is_field(series)]
+        # With no field, the first series goes on, to be refused for what it is.
+        for index, series in fields or [(0, first)]:
+            page = series.keyframe
+            check_shape((page.imagelength, page.imagewidth, _channels(series)))
+            _check_color_space(page)
+            pixel_size_um = _pixel_size_um(tiff, index)
+            for pixels in _images(series):
+                rgb = to_rgb8(upright(pixels, page.tags.valueof(ORIENTATION_TAG)))
+                yield Frame(rgb, pixel_size_um)
+
+
+def _is_field(series: TiffPageSeries) -> bool:
+    return (
+        _channels(series) > 1
+        and not series.keyframe.is_reduced
+        and series.name not in (LABELS_SERIES, "Thumbnail", "Label", "Macro")
+    )
+
+
+def _channels(series: TiffPageSeries) -> int:
+    if series.keyframe.photometric == PHOTOMETRIC.PALETTE:
+        return 3
+    if series.keyframe.samplesperpixel > 1:
+        return series.keyframe.samplesperpixel
+    return 3 if series.sizes.get("channel") == 3 else 1
+
+
+def _check_color_space(page: TiffPage) -> None:
+    space = PHOTOMETRIC(page.photometric)
+    is_jpeg = page.compression in (COMPRESSION.JPEG, COMPRESSION.OJPEG)
+    if space not in (PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE, PHOTOMETRIC.MINISBLACK) and not (
+        space == PHOTOMETRIC.YCBCR and is_jpeg  # The JPEG decoder gives RGB.
+    ):
+        name = "CMYK" if space == PHOTOMETRIC.SEPARATED else space.name
+        raise UnfitImageError(f"The image's colours are stored as {name}; save it as RGB.")
+
+
+def _images(series: TiffPageSeries) -> Iterator[NDArray[Any]]:
+    """Each image as (rows, cols, channels), decoded only when it is asked for."""
+    page = series.keyframe
+    numbers = np.arange(series.size // page.size)
+    if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
+        for number in numbers:
+            yield page.colormap.T[_plane(series, number)]
+    elif page.samplesperpixel > 1:
+        for number in numbers:
+            yield np.moveaxis(_plane(series, number), page.axes.index("S"), -1)
+    else:
+        by_channel = np.moveaxis(numbers.reshape(series.shape[:-2]), series.axes.index("C"), -1)
+        for channels in by_channel.reshape(-1, 3):
+            yield np.dstack([_plane(series, number) for number in channels])
+
+
+def _plane(series: TiffPageSeries, number: int) -> NDArray[Any]:
+    if series.is_truncated:  # ImageJ lists only the first page of a large stack.
+        return np.array(series.asarray(out="memmap").reshape(-1, *series.keyframe.shape)[number])
+    page = series[int(number)]
+    if page is None:
+        raise OSError(f"page {number + 1} is missing")
+    return page.asarray()
+
+
+def _pixel_size_um(tiff: TiffFile, series_index: int) -> float | None:
+    page = tiff.series[series_index].keyframe
+    size, unit = 0.0, ""
+    if micro_manager := page.tags.valueof("MicroManagerMetadata"):
+        size, unit = float(micro_manager.get("PixelSizeUm", 0)), "µm"
+    elif tiff.ome_metadata and tiff.series[series_index].kind == "ome":
+        pixels = ElementTree.fromstring(tiff.ome_metadata).findall(".//{*}Pixels")[series_index]
+        size, unit = float(pixels.get("PhysicalSizeX", 0)), pixels.get("PhysicalSizeXUnit", "µm")
+    elif tiff.imagej_metadata and "XResolution" in page.tags and page.resolution[0]:
+        size, unit = 1 / page.resolution[0], str(tiff.imagej_metadata.get("unit"))
+    size_um = size * UM_PER_UNIT.get(unit.lower(), math.nan)
+    return size_um if 0 < size_um < MAX_PIXEL_SIZE_UM else None

@@ -1,0 +1,217 @@
+import json
+import struct
+import zlib
+
+import cv2
+import imagecodecs
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image, ImageOps
+
+from napari_wbc.io import image_files, read_frames, read_image
+
+COLORS = np.array([[240, 232, 224], [208, 128, 144], [80, 32, 128]], np.uint8)
+INDICES = np.random.default_rng(0).integers(0, 3, (4, 6), np.uint8).repeat(16, 0).repeat(16, 1)
+FIELD = COLORS[INDICES]
+TWELVE_BITS = FIELD.astype(np.uint16) << 4
+PLANES = np.moveaxis(FIELD, -1, 0)
+STACK = np.stack([FIELD, FIELD[::-1], FIELD[:, ::-1], FIELD[::-1, ::-1]])
+
+
+def palette_png(path):
+    image = Image.fromarray(INDICES)
+    image.putpalette(COLORS.tobytes())
+    image.save(path, "PNG", transparency=b"\xff\x80\xff")
+
+
+def palette_tiff(path):
+    colormap = np.zeros((3, 256), np.uint16)
+    colormap[:, :3] = COLORS.T.astype(np.uint16) * 257
+    tifffile.imwrite(path, INDICES, colormap=colormap)
+
+
+def tiff_with_thumbnail(path):
+    with tifffile.TiffWriter(path) as tiff:
+        tiff.write(FIELD, metadata=None)
+        tiff.write(FIELD[::7, ::5], subfiletype=1, metadata=None)
+
+
+LOSSLESS = {
+    "png": lambda path: Image.fromarray(FIELD).save(path, "PNG"),
+    "png alpha": lambda path: Image.fromarray(FIELD).convert("RGBA").save(path, "PNG"),
+    "png palette": palette_png,
+    "png 12 in 16": lambda path: path.write_bytes(imagecodecs.png_encode(TWELVE_BITS)),
+    "bmp": lambda path: Image.fromarray(FIELD).save(path, "BMP"),
+    "webp": lambda path: Image.fromarray(FIELD).save(path, "WEBP", lossless=True),
+    "tiff lzw": lambda path: tifffile.imwrite(path, FIELD, compression="lzw"),
+    "tiff planar": lambda path: tifffile.imwrite(
+        path, PLANES, photometric="rgb", planarconfig="separate"
+    ),
+    "tiff 12 in 16": lambda path: tifffile.imwrite(path, TWELVE_BITS, byteorder=">", bigtiff=True),
+    "tiff palette": palette_tiff,
+    "tiff thumbnail": tiff_with_thumbnail,
+    "imagej composite": lambda path: tifffile.imwrite(
+        path, PLANES, imagej=True, metadata={"axes": "CYX"}
+    ),
+    "ome channels": lambda path: tifffile.imwrite(
+        path, PLANES, ome=True, photometric="minisblack", metadata={"axes": "CYX"}
+    ),
+}
+LOSSY = {
+    "jpeg": lambda path: Image.fromarray(FIELD).save(path, "JPEG", quality=95),
+    "jpeg cmyk": lambda path: Image.fromarray(FIELD).convert("CMYK").save(path, "JPEG", quality=95),
+    "phone": lambda path: Image.fromarray(FIELD).save(
+        path, "MPO", save_all=True, append_images=[Image.new("RGB", (8, 8))], quality=95
+    ),
+    "tiff jpeg": lambda path: tifffile.imwrite(path, FIELD, compression="jpeg"),
+}
+FORMS = LOSSLESS | LOSSY
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_reads_the_same_whatever_it_is_called(form, tmp_path):
+    path = tmp_path / "мазок 血 é.JPG"
+    FORMS[form](path)
+    rgb = read_image(str(path))
+    assert rgb.dtype == np.uint8
+    assert rgb.flags.writeable
+    assert np.abs(rgb.astype(int) - FIELD).mean() <= (3 if form in LOSSY else 0)
+
+
+@pytest.mark.parametrize("form", ["png", "png 12 in 16", "bmp", "jpeg", "tiff lzw", "tiff planar"])
+def test_a_truncated_file_is_named(form, tmp_path):
+    path = tmp_path / "half.png"
+    FORMS[form](path)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4])
+    with pytest.raises(OSError, match=r"half\.png: The file is damaged"):
+        read_image(path)
+
+
+@pytest.mark.parametrize("orientation", range(9))
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif"])
+def test_an_orientation_tag_turns_the_image_as_viewers_do(orientation, suffix, tmp_path):
+    path, image = tmp_path / f"a.{suffix}", Image.fromarray(FIELD)
+    image.getexif()[274] = orientation
+    if suffix == "tif":
+        tifffile.imwrite(path, FIELD, extratags=[(274, "H", 1, orientation, True)])
+    else:
+        image.save(path, exif=image.getexif(), quality=95)
+    expected = np.array(ImageOps.exif_transpose(image), int)
+    assert np.abs(read_image(path) - expected).mean() < 3
+
+
+def imagej(unit, pixels_per_unit):
+    return {"imagej": True, "resolution": (pixels_per_unit,) * 2, "metadata": {"unit": unit}}
+
+
+MICRO_MANAGER = json.dumps({"PixelSizeUm": 0.2})
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"ome": True, "metadata": {"PhysicalSizeX": 0.11}}, 0.11),
+        ({"ome": True, "metadata": {"PhysicalSizeX": 110, "PhysicalSizeXUnit": "nm"}}, 0.11),
+        ({"ome": True, "metadata": {"PhysicalSizeX": 25400 / 72}}, None),
+        ({"ome": True}, None),
+        (imagej("micron", 8), 0.125),
+        (imagej("\\u00B5m", 8), 0.125),
+        (imagej("inch", 300), None),
+        (imagej("cm", 118.11), None),
+        ({"resolution": (300, 300), "resolutionunit": "inch"}, None),
+        ({"extratags": [(51123, "s", 0, MICRO_MANAGER, True)]}, 0.2),
+    ],
+)
+def test_the_pixel_size_is_a_calibration_never_a_print_resolution(options, expected, tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", FIELD, **options)
+    (frame,) = read_frames(tmp_path / "a.tif")
+    assert frame.pixel_size_um == pytest.approx(expected)
+
+
+def page_by_page(path):
+    for image in STACK:
+        tifffile.imwrite(path, image, append=True)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda path: tifffile.imwrite(path, STACK),
+        lambda path: tifffile.imwrite(path, STACK, imagej=True, truncate=True),
+        lambda path: tifffile.imwrite(path, STACK.reshape(2, 2, *FIELD.shape), ome=True),
+        lambda path: tifffile.imwrite(
+            path, np.moveaxis(STACK, -1, 0), ome=True, photometric=1, metadata={"axes": "CTYX"}
+        ),
+        page_by_page,
+    ],
+)
+def test_a_stack_gives_its_frames_in_order_and_is_not_one_image(write, tmp_path):
+    write(tmp_path / "a.tif")
+    np.testing.assert_array_equal([frame.rgb for frame in read_frames(tmp_path / "a.tif")], STACK)
+    with pytest.raises(ValueError, match=r"a\.tif: .*several images"):
+        read_image(tmp_path / "a.tif")
+
+
+def test_a_video_gives_timed_frames_and_says_when_it_is_cut_short(tmp_path):
+    path = tmp_path / "a.avi"
+    video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), 10, FIELD.shape[1::-1])
+    for image in [*STACK] * 10:
+        video.write(image[..., ::-1].copy())
+    video.release()
+    frames = list(read_frames(path := path.rename(tmp_path / "мазок.AVI")))
+    assert [frame.time_s for frame in frames] == pytest.approx(np.arange(40) / 10)
+    assert np.abs(frames[1].rgb.astype(int) - STACK[1]).mean() < 5
+
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(OSError, match=r"мазок\.AVI: .*stops at"):
+        list(read_frames(path))
+
+
+def test_a_folder_is_read_lazily_in_natural_order_without_its_clutter(tmp_path):
+    for name in ["f10.png", "._f1.png", "Thumbs.db", "notes.txt"]:
+        (tmp_path / name).write_text("no image")
+    (tmp_path / "folder.png").mkdir()
+    Image.fromarray(FIELD).save(tmp_path / "F2.PNG")
+    assert [path.name for path in image_files(tmp_path)] == ["F2.PNG", "f10.png"]
+    frames = read_frames(tmp_path)
+    np.testing.assert_array_equal(next(frames).rgb, FIELD)
+    with pytest.raises(OSError, match=r"f10\.png: .*not an image"):
+        next(frames)
+    with pytest.raises(ValueError, match="holds no"):
+        next(read_frames(tmp_path / "folder.png"))
+
+
+def png_claiming(path, side):
+    data = bytearray(imagecodecs.png_encode(FIELD))
+    data[16:24] = struct.pack(">II", side, side)
+    data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
+    path.write_bytes(data)
+
+
+def tiff_claiming(path, side):
+    tifffile.imwrite(path, FIELD, metadata=None)
+    with tifffile.TiffFile(path, mode="r+") as tiff:
+        for tag in ("ImageWidth", "ImageLength", "RowsPerStrip"):
+            tiff.pages[0].tags[tag].overwrite(side)
+
+
+@pytest.mark.parametrize(
+    ("write", "error", "cause"),
+    [
+        (lambda path: None, FileNotFoundError, "No such file"),
+        (lambda path: path.touch(), OSError, "empty"),
+        (lambda path: path.write_text("MM notes"), OSError, "not an image"),
+        (lambda path: Image.fromarray(INDICES).save(path, "PNG"), ValueError, "grey"),
+        (lambda path: Image.new("LA", (8, 8)).save(path, "PNG"), ValueError, "grey"),
+        (lambda path: tifffile.imwrite(path, STACK[..., 0], photometric=1), ValueError, "grey"),
+        (lambda path: Image.new("CMYK", (8, 8)).save(path, "TIFF"), ValueError, "CMYK"),
+        (lambda path: png_claiming(path, 15_000), ValueError, "megapixels"),
+        (lambda path: png_claiming(path, 50_000), ValueError, "megapixels"),
+        (lambda path: tiff_claiming(path, 15_000), ValueError, "225 megapixels"),
+    ],
+)
+def test_a_bad_file_is_named_with_the_cause(write, error, cause, tmp_path):
+    write(tmp_path / "bad.png")
+    with pytest.raises(error, match=rf"bad\.png: .*{cause}"):
+        read_image(tmp_path / "bad.png")
