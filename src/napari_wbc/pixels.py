@@ -99,4 +99,4 @@ def _from_float(pixels: NDArray[np.floating]) -> RGB:
             f"The image's values run from {low:g} to {high:g}; scale them to run from 0 to 1."
         )
     scaled = np.multiply(pixels, 255 / white, dtype=np.float32, order="C")
-    return np.rint(scaled.clip(0, 255, out=scaled), out=scaled).astype(np.uint8)
+    return cast(RGB, cv2.convertScaleAbs(scaled.clip(min=0, out=scaled)))

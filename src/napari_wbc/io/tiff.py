@@ -87,7 +87,7 @@ def _images(series: TiffPageSeries) -> Iterator[NDArray[Any]]:
             yield np.dstack([_plane(series, number) for number in channels])
 
 
-def _plane(series: TiffPageSeries, number: int) -> NDArray[Any]:
+def _plane(series: TiffPageSeries, number: int | np.integer) -> NDArray[Any]:
     if series.is_truncated:  # ImageJ lists only the first page of a large stack.
         return np.array(series.asarray(out="memmap").reshape(-1, *series.keyframe.shape)[number])
     page = series[int(number)]
