@@ -192,7 +192,7 @@ def _shove_apart(
 
 
 def _corners_um(i: int, j: int) -> NDArray[np.float64]:
-    return np.array([(i, j), (i + 1, j + 1)]) * _BLOCK_UM
+    return np.asarray(np.multiply([(i, j), (i + 1, j + 1)], _BLOCK_UM), np.float64)
 
 
 def _blocks(corners_um: NDArray[np.float64]) -> Iterator[tuple[int, int]]:

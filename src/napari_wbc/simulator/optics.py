@@ -58,6 +58,5 @@ def _illumination(rows: int, cols: int) -> RGB:
 @cache
 def _noise() -> RGB:
     """Gaussian noise about 128."""
-    return np.rint(np.random.default_rng(0).normal(128, _NOISE_LEVELS, _NOISE_SAMPLES)).astype(
-        np.uint8
-    )
+    levels = np.random.default_rng(0).normal(128, _NOISE_LEVELS, _NOISE_SAMPLES)
+    return np.rint(levels).astype(np.uint8)

@@ -72,7 +72,7 @@ class Slide:
         exposure: float = 1.0,
         noise_seed: int = 0,
     ) -> RGB:
-        """The camera's picture, centred to the nearest pixel. At exposure 1 glass is nearly white."""
+        """The camera's picture, centred to the nearest pixel. Exposure 1 is well lit."""
         window = _window(center_um, shape, pixel_size_um)
         sigma_px = optics.blur_px(defocus_um, pixel_size_um)
         margin = math.ceil(3 * sigma_px)

@@ -47,7 +47,7 @@ class Window:
     def corners_um(self) -> NDArray[np.float64]:
         """The (x, y) of the first and of the last corner."""
         corners = [(self.left, self.top), (self.left + self.cols, self.top + self.rows)]
-        return np.array(corners) * self.pixel_size_um
+        return np.asarray(np.multiply(corners, self.pixel_size_um), np.float64)
 
 
 @dataclass(frozen=True)
@@ -113,9 +113,11 @@ class Canvas:
         return _texture(grain_um)[top : top + size, left : left + size]
 
     def outline(self, radius_um: float, wobble: float, frill: float = 0.0) -> Plane:
-        """The depth in µm inside an uneven circle; `wobble` and `frill` are shares of its radius."""
+        """The depth in µm inside an uneven circle; `wobble` and `frill` are relative to it."""
         waves = np.arange(2, 20)[:, None]
-        heights = self.rng.normal(size=waves.shape) * (wobble * (2 / waves) ** 1.5 + frill)
+        heights = self.rng.normal(size=waves.shape) * (
+            wobble * (2 / waves) ** 1.5 + frill * 0.9**waves
+        )
         phases = self.rng.uniform(0, 2 * np.pi, waves.shape)
         bumps = (heights * np.cos(waves * np.radians(np.arange(361)) + phases)).sum(axis=0)
         # Bounded, so that no cell outgrows its canvas.
@@ -152,7 +154,7 @@ def blur(plane: Plane, sigma_um: float) -> Plane:
     return np.asarray(cv2.GaussianBlur(plane, (0, 0), sigma_um / SPRITE_PIXEL_UM), np.float32)
 
 
-def cover(depth_um: Plane, softness_um: float = 0.1) -> Plane:
+def cover(depth_um: NDArray[np.floating], softness_um: float = 0.1) -> Plane:
     """1 inside a shape and 0 outside, with a soft edge that passes ½ on the outline."""
     return np.asarray(0.5 + 0.5 * np.tanh(depth_um / softness_um), np.float32)
 

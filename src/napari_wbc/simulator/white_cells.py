@@ -45,12 +45,12 @@ def _neutrophil(canvas: Canvas, radius_um: float) -> _Drawing:
     if lobes == 1:
         nucleus = nuclei.curved(canvas, 0.47 * radius_um, 0.23 * radius_um, rng.uniform(3.2, 4.4))
     else:
-        nucleus = nuclei.lobed(canvas, radius_um, lobes, share=rng.uniform(0.3, 0.37))
-    dust = rng.uniform(0.06, 0.14) * canvas.granules(2.2, 0.1) + 0.12 * canvas.granules(0.3, 0.16)
+        nucleus = nuclei.lobed(canvas, radius_um, lobes, share=rng.uniform(0.28, 0.35))
+    dust = rng.uniform(0.08, 0.18) * canvas.granules(2.2, 0.1) + 0.16 * canvas.granules(0.3, 0.16)
     return _Drawing(
         body,
         nucleus,
-        _chromatin(canvas, rng.uniform(0.8, 0.98), clumps=0.2, grain_um=0.28),
+        _chromatin(canvas, rng.uniform(0.82, 0.98), clumps=0.3, grain_um=0.22),
         azure=rng.uniform(0.04, 0.075) + dust + 0.012 * canvas.texture(0.15) + 0.04 * _rim(body),
         blue=rng.uniform(0.05, 0.13) + 0.02 * canvas.texture(0.6),
         eosin=rng.uniform(0.07, 0.16) + 0.035 * canvas.texture(0.28),
@@ -66,8 +66,8 @@ def _lymphocyte(canvas: Canvas, radius_um: float) -> _Drawing:
     return _Drawing(
         body,
         nuclei.rounded(canvas, body, radius_um, fill),
-        _chromatin(canvas, rng.uniform(0.88, 1.05), clumps=0.11, grain_um=0.4),
-        azure=0.05 + 0.02 * canvas.texture(0.15) + 0.08 * _rim(body),
+        _chromatin(canvas, rng.uniform(0.82, 1), clumps=0.19, grain_um=0.22),
+        azure=0.08 + 0.035 * canvas.texture(0.1) + 0.1 * _rim(body),
         blue=depth_of_blue * (0.75 + 0.55 * _rim(body) + 0.11 * canvas.texture(0.15)),
     )
 
@@ -77,15 +77,15 @@ def _monocyte(canvas: Canvas, radius_um: float) -> _Drawing:
     rng = canvas.rng
     body = canvas.outline(radius_um, wobble=0.055, frill=0.006)
     arc = rng.uniform(1.9, 3.9)
-    half_width_um = float(np.interp(arc, [1.9, 3.9], [0.47, 0.35])) * radius_um
-    folds = 0.16 * np.exp(-((canvas.texture(0.9) / 0.3) ** 2))
+    half_width_um = float(np.interp(arc, [1.9, 3.9], [0.44, 0.32])) * radius_um
+    folds = 0.16 * cover(0.25 - np.abs(canvas.texture(0.9)), 0.15)
     solid = 1 - np.minimum(1.3 * canvas.granules(rng.uniform(0, 0.13), 0.32), 0.85)
-    dust = rng.uniform(0.04, 0.12) * canvas.granules(2, 0.1) + 0.02 * canvas.texture(0.15)
+    dust = rng.uniform(0.06, 0.18) * canvas.granules(2, 0.1) + 0.03 * canvas.texture(0.15)
     blue = rng.uniform(0.34, 0.52) + 0.05 * canvas.texture(0.4) + 0.22 * _rim(body)
     return _Drawing(
         body,
-        nuclei.curved(canvas, 0.41 * radius_um, half_width_um, arc),
-        _chromatin(canvas, rng.uniform(0.62, 0.76), clumps=0.1, grain_um=0.15) + folds,
+        nuclei.curved(canvas, 0.45 * radius_um, half_width_um, arc),
+        _chromatin(canvas, rng.uniform(0.66, 0.8), clumps=0.19, grain_um=0.15) + folds,
         azure=solid * (rng.uniform(0.05, 0.1) + dust + 0.05 * _rim(body)),
         blue=solid * blue,
     )
@@ -100,22 +100,22 @@ def _eosinophil(canvas: Canvas, radius_um: float) -> _Drawing:
     return _Drawing(
         body,
         nuclei.lobed(canvas, radius_um, 2 if rng.random() < 0.8 else 3, rng.uniform(0.3, 0.36)),
-        _chromatin(canvas, rng.uniform(0.7, 0.88), clumps=0.15, grain_um=0.28),
-        azure=0.04 + 0.05 * canvas.granules(1, 0.16) + 0.09 * _rim(body),
+        _chromatin(canvas, rng.uniform(0.74, 0.9), clumps=0.24, grain_um=0.22),
+        azure=0.06 + 0.1 * canvas.granules(1.5, 0.16) + 0.09 * _rim(body),
         blue=0.22 - 0.14 * packed,
-        eosin=rng.uniform(0.75, 1) * packed * (0.4 + 0.7 * granules),
+        eosin=rng.uniform(0.75, 1) * packed * (0.5 + 0.6 * granules),
     )
 
 
 def _basophil(canvas: Canvas, radius_um: float) -> _Drawing:
     """Coarse, nearly black granules, which half hide the nucleus and stud the outline."""
     rng = canvas.rng
-    granules = canvas.granules(rng.uniform(1.5, 2.6), 0.24)
-    body = canvas.outline(radius_um, wobble=0.025, frill=0.004) + 0.2 * (granules - 0.5)
+    granules = canvas.granules(rng.uniform(1.9, 3.4), 0.24)
+    body = canvas.outline(radius_um, wobble=0.025, frill=0.004) + 0.14 * (granules - 0.5)
     return _Drawing(
         body,
         nuclei.curved(canvas, 0.36 * radius_um, 0.42 * radius_um, rng.uniform(2.4, 4)),
-        _chromatin(canvas, rng.uniform(0.66, 0.8), clumps=0.08, grain_um=0.4) + 0.5 * granules,
+        _chromatin(canvas, rng.uniform(0.66, 0.8), clumps=0.2, grain_um=0.22) + 0.5 * granules,
         azure=0.17 + granules * (0.8 + 0.4 * _rim(body)),
         blue=0.1 + 0.2 * granules,
         eosin=rng.uniform(0.08, 0.25),
@@ -124,8 +124,10 @@ def _basophil(canvas: Canvas, radius_um: float) -> _Drawing:
 
 def _chromatin(canvas: Canvas, density: float, clumps: float, grain_um: float) -> Plane:
     """Dark clumps parted by paler channels."""
-    clumping = np.tanh(canvas.texture(grain_um) + 0.4) - 0.25
-    return np.asarray(density + clumps * clumping + 0.055 * canvas.texture(0.1), np.float32)
+    clumping = canvas.texture(grain_um) + 0.55 * canvas.texture(0.1)
+    channels = cover(-0.8 - clumping, 0.7)
+    mottle = 0.05 * canvas.texture(0.9) + 0.06 * canvas.texture(0.1)
+    return np.asarray(density + clumps * (0.3 * np.tanh(clumping) - channels) + mottle, np.float32)
 
 
 def _rim(body: Plane) -> Plane:
