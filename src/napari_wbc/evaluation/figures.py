@@ -3,11 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
 
 from napari_wbc.evaluation.dataset import NO_CELL, PLATELET, TYPES, LabeledImage
 from napari_wbc.evaluation.matching import Box, Detection
-from napari_wbc.evaluation.metrics import Mean, Share
+from napari_wbc.evaluation.metrics import ErrorName, Mean, Share
 from napari_wbc.evaluation.scoring import CellScore, ImageScore, Part, Segmenter, score_image
 from napari_wbc.types import CellType
 
@@ -41,9 +40,7 @@ class Evaluation:
             cell.dice[part] >= WELL_OUTLINED_DICE for cell in self._outlines if part in cell.dice
         )
 
-    def error(
-        self, name: Literal["over_rate", "under_rate", "error_rate", "hausdorff_px", "rde_px"]
-    ) -> Mean:
+    def error(self, name: ErrorName) -> Mean:
         """One of Zhang's errors of the whole cell, over the cells that were found."""
         return Mean.of(getattr(cell.errors, name) for cell in self._outlines if cell.errors)
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self, TypeAlias
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 Mask: TypeAlias = NDArray[np.bool_]
+ErrorName: TypeAlias = Literal["over_rate", "under_rate", "error_rate", "hausdorff_px", "rde_px"]
 
 NO_FIGURE = "-"
 
