@@ -1,0 +1,150 @@
+"""The public functions. Input is checked here, once."""
+
+import math
+from collections.abc import Callable
+from numbers import Real
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from napari_wbc.pixels import to_rgb8
+from napari_wbc.segmentation.field import Field, UnusableFieldError, survey
+from napari_wbc.segmentation.foreign_masks import cell_regions, matching_labels
+from napari_wbc.segmentation.kmeans import segment_kmeans
+from napari_wbc.segmentation.measurement import measure_cell
+from napari_wbc.segmentation.outlines import empty_labels
+from napari_wbc.segmentation.template import BUILT_IN, Template
+from napari_wbc.segmentation.transfer import Palette, transfer_colors
+from napari_wbc.segmentation.windows import Window
+from napari_wbc.types import DEFAULT_METHOD, RGB, Cell, Frame, Method, Segmentation, Step
+
+_Pipeline: TypeAlias = Callable[[Field, Palette, list[Step] | None], Segmentation]
+"""A method. Given a list, it appends its intermediate images."""
+
+_PIPELINES: dict[Method, _Pipeline] = {
+    Method.KMEANS: segment_kmeans,
+}
+
+
+def segment(
+    image: ArrayLike | Frame,
+    *,
+    pixel_size_um: float | None = None,
+    method: str = DEFAULT_METHOD,
+    template: ArrayLike | Template | None = None,
+) -> Segmentation:
+    """Find the nuclei, cytoplasm and red cells in a field of a stained blood smear.
+
+    Parameters
+    ----------
+    image
+        An RGB or RGBA array of shape (rows, cols, channels), or a `Frame`.
+    pixel_size_um
+        Replaces the frame's own. It gives measurements in µm, unless the red cells contradict it.
+    method
+        One of `Method`.
+    template
+        A field whose colours the image is moved to, in place of the built-in ones.
+
+    Returns
+    -------
+    Segmentation
+        A field with nothing to segment gives empty layers, and says why in `reason`.
+
+    Examples
+    --------
+    >>> segment(np.zeros((480, 640, 3), np.uint8)).reason
+    'The field is black; check the lamp, the exposure and the light-path rod.'
+    """
+    return _run(image, pixel_size_um, method, template, None)
+
+
+def intermediate_images(
+    image: ArrayLike | Frame,
+    *,
+    pixel_size_um: float | None = None,
+    method: str = DEFAULT_METHOD,
+    template: ArrayLike | Template | None = None,
+) -> tuple[Step, ...]:
+    """The images that `segment` goes through, in order. ValueError if there is no smear."""
+    steps: list[Step] = []
+    if reason := _run(image, pixel_size_um, method, template, steps).reason:
+        raise ValueError(reason)
+    return tuple(steps)
+
+
+def color_transfer(
+    image: ArrayLike | Frame, *, template: ArrayLike | Template | None = None
+) -> RGB:
+    """The image in the template's colours.
+
+    Glass, red cells and nuclei each get the mean and deviation, in CIELAB, that they have in the
+    template. Only those that are there are moved, so a picture that is no smear stays as it is.
+    """
+    frame, palette = _frame(image, None), _template(template)
+    try:
+        field = survey(frame.rgb)
+    except UnusableFieldError:
+        return frame.rgb.copy()
+    flat = field.glass.flatten(frame.rgb, Window.whole(field.shape, 1))
+    return transfer_colors(flat, field.census.rbc_density, palette)
+
+
+def measure(
+    image: ArrayLike | Frame,
+    nucleus: ArrayLike,
+    cytoplasm: ArrayLike,
+    *,
+    pixel_size_um: float | None = None,
+) -> tuple[Cell, ...]:
+    """Measure the cells in anyone's masks: painted, or another tool's.
+
+    The masks are label images in which a cell has one id in both, or plain binary masks, in which
+    each connected patch is a cell. Where they overlap, the nucleus wins.
+    """
+    frame = _frame(image, pixel_size_um)
+    nuclei, cytoplasms = matching_labels(nucleus, cytoplasm, frame.rgb.shape[:2])
+    try:
+        trusted_um = survey(frame.rgb, frame.pixel_size_um).scale.pixel_size_um
+    except UnusableFieldError:
+        trusted_um = frame.pixel_size_um
+    return tuple(
+        measure_cell(nuclei, cytoplasms, label, region, trusted_um)
+        for label, region in cell_regions(nuclei, cytoplasms).items()
+    )
+
+
+def _run(
+    image: ArrayLike | Frame,
+    pixel_size_um: float | None,
+    method: str,
+    template: ArrayLike | Template | None,
+    steps: list[Step] | None,
+) -> Segmentation:
+    if method not in list(Method):
+        raise ValueError(f"There is no method {method!r}; choose one of {', '.join(Method)}.")
+    frame, palette = _frame(image, pixel_size_um), _template(template)
+    try:
+        field = survey(frame.rgb, frame.pixel_size_um)
+    except UnusableFieldError as error:
+        nucleus, cytoplasm, rbc = (empty_labels(frame.rgb.shape[:2]) for _ in range(3))
+        return Segmentation(nucleus, cytoplasm, rbc, reason=str(error))
+    return _PIPELINES[Method(method)](field, palette, steps)
+
+
+def _frame(image: ArrayLike | Frame, pixel_size_um: float | None) -> Frame:
+    if isinstance(image, Frame):
+        pixel_size_um = image.pixel_size_um if pixel_size_um is None else pixel_size_um
+        image = image.rgb
+    if pixel_size_um is None:
+        return Frame(to_rgb8(image))
+    if not (isinstance(pixel_size_um, Real) and 0 < pixel_size_um < math.inf):
+        raise ValueError(f"The pixel size must be a number of µm above 0, not {pixel_size_um!r}.")
+    return Frame(to_rgb8(image), float(pixel_size_um))
+
+
+def _template(template: ArrayLike | Template | None) -> Template:
+    if template is None:
+        return BUILT_IN
+    return template if isinstance(template, Template) else Template.from_field(template)

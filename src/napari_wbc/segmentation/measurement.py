@@ -1,0 +1,50 @@
+"""The size and shape of each cell in a pair of label images."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_wbc.segmentation import shapes
+from napari_wbc.segmentation.shapes import Mask, as_mask
+from napari_wbc.types import Cell
+
+# A lobe ends where the nucleus narrows to this share of its greatest width.
+_FILAMENT = 0.45
+_LOBES_PX = 64
+
+
+def measure_cell(
+    nucleus: NDArray[np.integer],
+    cytoplasm: NDArray[np.integer],
+    label: int,
+    region: tuple[slice, slice],
+    pixel_size_um: float | None,
+) -> Cell:
+    """Measure the cell with this id, which lies within `region`."""
+    core = as_mask(nucleus[region] == label)
+    cell = core | as_mask(cytoplasm[region] == label)
+    left, top, width, height = cv2.boundingRect(cell)
+    box = np.s_[top : top + height, left : left + width]
+    moments = cv2.moments(cell[box], binaryImage=True)
+    top, left = top + region[0].start, left + region[1].start
+    bottom, right = top + height, left + width
+    return Cell(
+        label=label,
+        centroid=(top + moments["m01"] / moments["m00"], left + moments["m10"] / moments["m00"]),
+        bbox=(top, left, bottom, right),
+        area_px=round(moments["m00"]),
+        nucleus_area_px=int(np.count_nonzero(core[box])),
+        lobes=_count_lobes(core[box]),
+        cut_off=top == 0 or left == 0 or bottom == nucleus.shape[0] or right == nucleus.shape[1],
+        pixel_size_um=pixel_size_um,
+    )
+
+
+def _count_lobes(nucleus: Mask) -> int:
+    step = max(1, max(nucleus.shape) // _LOBES_PX)
+    framed = cv2.copyMakeBorder(nucleus[::step, ::step], 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
+    depth = shapes.depth(np.asarray(framed, np.uint8))
+    # A lobe must also rise clearly above the filament's width, or ripples would count.
+    ids, _ = shapes.components(as_mask(depth > _FILAMENT * depth.max()))
+    lobes = len(np.unique(ids[depth > 1.2 * _FILAMENT * depth.max()]))
+    return max(lobes, int(nucleus.any()))

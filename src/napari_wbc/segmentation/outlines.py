@@ -1,0 +1,55 @@
+"""A white cell's two outlines, and how they are drawn into label images of the frame's size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from napari_wbc.segmentation import shapes
+from napari_wbc.segmentation.shapes import Gray, Mask
+from napari_wbc.segmentation.windows import Window
+from napari_wbc.types import Labels
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """Two smooth images of a window, positive inside the nucleus and inside the whole cell.
+
+    Being smooth, they can be magnified to the frame's resolution without showing blocks.
+    """
+
+    window: Window
+    nucleus: Gray
+    cell: Gray
+
+    @classmethod
+    def from_masks(cls, window: Window, nucleus: Mask, cell: Mask) -> Self:
+        half = np.float32(0.5)
+        return cls(window, shapes.blur(nucleus - half, 0.8), shapes.blur(cell - half, 1.0))
+
+
+def empty_labels(shape: tuple[int, ...], ids: int = 0) -> Labels:
+    if ids > np.iinfo(np.uint16).max:
+        return np.zeros(shape, np.uint32)
+    return np.zeros(shape, np.uint16)
+
+
+def draw_white_cells(
+    shape: tuple[int, int], outlines: Sequence[Outline]
+) -> tuple[Labels, Labels, dict[int, Outline]]:
+    """The nucleus and cytoplasm images, and the outline behind each id.
+
+    Where cells overlap the earlier one wins, and one that is left with no nucleus is not drawn.
+    """
+    nucleus, cytoplasm = empty_labels(shape, len(outlines)), empty_labels(shape, len(outlines))
+    drawn: dict[int, Outline] = {}
+    for outline in outlines:
+        window, label = outline.window, len(drawn) + 1
+        nuclei, cytoplasms = nucleus[window.slices], cytoplasm[window.slices]
+        cell = (window.restore(outline.cell) > 0) & ((nuclei | cytoplasms) == 0)
+        core = (window.restore(outline.nucleus) > 0) & cell
+        if core.any():
+            nuclei[core], cytoplasms[cell & ~core] = label, label
+            drawn[label] = outline
+    return nucleus, cytoplasm, drawn

@@ -1,0 +1,136 @@
+"""Red cells: find each one's middle, split touching ones by watershed, draw smooth edges."""
+
+from collections.abc import Iterable
+from functools import cache
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_wbc.segmentation import shapes
+from napari_wbc.segmentation.field import WORKING_RBC_PX as RBC_PX
+from napari_wbc.segmentation.field import Field
+from napari_wbc.segmentation.glass import optical_density
+from napari_wbc.segmentation.outlines import Outline, empty_labels
+from napari_wbc.segmentation.shapes import Gray, Ids, Mask, as_mask
+from napari_wbc.types import Labels
+
+_AREA_PX = np.pi / 4 * RBC_PX**2
+# Densities are shares of the red cells' own. The rim of a pale cell can fall this low.
+_EDGE, _FAINT = 0.5, 0.3
+# Pale centres are round, and smaller than a cell. The gaps between touching cells have corners.
+_CENTER_AREA_PX, _CENTER_ROUNDNESS = 0.5 * _AREA_PX, 0.6
+# A slope this gentle is noise. Anything steeper votes in full, like the faint rim of a cell that
+# lies on another.
+_NOISE_SLOPE = 0.04
+# A middle needs this share of a full ring's votes, or a little less where it is deep in the mask.
+_MIN_VOTES, _VOTES_PER_DEPTH = 0.42, 0.5 / (RBC_PX / 2)
+_MIN_DEPTH_PX, _SPACING_PX, _MARKER_PX = 0.18 * RBC_PX, 0.33 * RBC_PX, 0.3 * RBC_PX
+# Anything smaller is a platelet or a sliver.
+_MIN_AREA_PX = 0.25 * _AREA_PX
+# A region this large and this long is two cells, one mostly on top of the other.
+_PAIR_AREA_PX, _PAIR_ELONGATION = 1.35 * _AREA_PX, 1.35
+
+
+def find_red_cells(
+    field: Field, stained: Mask, white_cells: Iterable[Outline]
+) -> tuple[Labels, int]:
+    """A label image of the frame's size and its number of ids, from the stained working pixels."""
+    if field.census.rbc_diameter_px is None:
+        return empty_labels(field.shape), 0
+    green = optical_density(np.asarray(cv2.extractChannel(field.flat, 1), np.uint8))
+    green /= field.census.rbc_density[1]
+    mask = stained | (
+        shapes.morph(stained, cv2.MORPH_CLOSE, 0.3 * RBC_PX) & as_mask(green > _FAINT)
+    )
+    mask = shapes.fill_holes(mask, _CENTER_AREA_PX, _CENTER_ROUNDNESS)
+    for outline in white_cells:
+        inside = np.argwhere(outline.cell > 0)
+        mask[tuple(field.window.locate(outline.window.in_frame(inside)).T)] = 0
+    ids = shapes.watershed(_mark_middles(green, mask), mask)
+    return _draw(field, green, *_tidy(ids))
+
+
+def _mark_middles(green: Gray, mask: Mask) -> Ids:
+    depth = shapes.depth(mask)
+    score = _ring_votes(green) + _VOTES_PER_DEPTH * np.minimum(depth, RBC_PX / 2)
+    middles = shapes.peaks(score * (depth >= _MIN_DEPTH_PX), _SPACING_PX, _MIN_VOTES)
+    radii = np.minimum(depth[tuple(middles.T)] - 1, _MARKER_PX).astype(int)
+    markers = np.zeros(mask.shape, np.int32)
+    for marker, (row, col, radius) in enumerate(np.column_stack([middles, radii]).tolist(), 1):
+        cv2.circle(markers, (col, row), radius, marker, cv2.FILLED)
+    return markers
+
+
+def _ring_votes(green: Gray) -> Gray:
+    """The share of a cell-sized ring round each pixel on which density falls outwards.
+
+    By Gauss's theorem that is the divergence of the slope's direction, summed over the disc.
+    """
+    smooth = shapes.blur(green, 0.7)
+    dx, dy = (cv2.Sobel(smooth, -1, *axis, ksize=1) for axis in ((1, 0), (0, 1)))
+    length = cv2.magnitude(dx, dy) + np.float32(2 * _NOISE_SLOPE)
+    divergence = cv2.Sobel(dx / length, -1, 1, 0, ksize=1) + cv2.Sobel(
+        dy / length, -1, 0, 1, ksize=1
+    )
+    terms = (
+        cv2.sepFilter2D(divergence, -1, across, down, borderType=cv2.BORDER_CONSTANT)
+        for across, down in _disc_terms()
+    )
+    return np.asarray(sum(terms), np.float32)
+
+
+@cache
+def _disc_terms() -> list[tuple[Gray, Gray]]:
+    """A soft-edged disc as a sum of three separable kernels, which filter much faster."""
+    reach = round(0.52 * RBC_PX)
+    distance = np.hypot(*(np.indices((2 * reach + 1,) * 2) - reach)) / RBC_PX
+    u, s, v = np.linalg.svd(np.clip((0.53 - distance) / 0.14, 0, 1) / (-2 * np.pi * RBC_PX))
+    return [((u[:, i] * s[i]).astype(np.float32), v[i].astype(np.float32)) for i in range(3)]
+
+
+def _tidy(ids: Ids) -> tuple[Ids, int]:
+    """Halve the stacked pairs, drop the slivers, and number the rest from 1."""
+    pixels = np.flatnonzero(ids.ravel() > 0)
+    owners = ids.ravel()[pixels]
+    areas = np.bincount(owners, minlength=1)
+    large = np.flatnonzero(areas.take(owners) > _PAIR_AREA_PX)
+    second = large[_in_second_half(pixels[large], owners[large], ids.shape[1])]
+    owners[second] += len(areas)
+    kept = np.bincount(owners, minlength=1) >= _MIN_AREA_PX
+    ids.ravel()[pixels] = (np.cumsum(kept) * kept).take(owners)
+    return ids, int(kept.sum())
+
+
+def _in_second_half(pixels: NDArray[np.intp], owners: Ids, width: int) -> NDArray[np.bool_]:
+    """The pixels past the middle of their region's long axis, in regions long enough for two."""
+
+    def mean(values: NDArray[np.number]) -> NDArray[np.float64]:
+        return np.asarray(np.bincount(owners, values)[owners] / np.bincount(owners)[owners])
+
+    y, x = (axis - mean(axis) for axis in np.divmod(pixels, width))
+    stretch, size = mean(x * x - y * y) + 2j * mean(x * y), mean(x * x + y * y)
+    long = size + np.abs(stretch) > _PAIR_ELONGATION**2 * (size - np.abs(stretch))
+    return np.asarray(long & (((x + 1j * y) * np.sqrt(stretch).conj()).real > 0))
+
+
+def _draw(field: Field, green: Gray, ids: Ids, count: int) -> tuple[Labels, int]:
+    """Cut the magnified ids with a smooth edge, and with a thin seam where cells touch."""
+    inside = as_mask(ids > 0)
+    near = cv2.dilate(ids.astype(np.float32), shapes.disc(1))
+    seams = as_mask(near > ids) & inside
+    # The edge is at 128, and the density places it to a fraction of a working pixel.
+    level = cv2.convertScaleAbs(np.maximum(green, 0), alpha=128 / _EDGE)
+    level = cv2.min(cv2.max(level, inside * np.uint8(150)), inside * np.uint8(155) + np.uint8(100))
+    level = cv2.min(level, cv2.GaussianBlur((1 - seams) * np.uint8(200), (3, 3), 0))
+    size = field.shape[::-1]
+    _, edge = cv2.threshold(cv2.resize(level, size), 128, 1, cv2.THRESH_BINARY)
+
+    labels = empty_labels(field.shape, count)
+    # OpenCV has no uint32, but copies the same bits as int32.
+    kind = np.uint16 if labels.dtype == np.uint16 else np.int32
+    spread = np.where(inside, ids, near).astype(kind)
+    cv2.copyTo(
+        cv2.resize(spread, size, interpolation=cv2.INTER_NEAREST_EXACT), edge, labels.view(kind)
+    )
+    return labels, count

@@ -1,0 +1,39 @@
+"""Telling stains apart by their optical density, whatever the laboratory."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_wbc.segmentation.shapes import Gray
+
+MIN_DENSITY = 0.07
+"""Green density below which even the palest red cell cannot be told from glass."""
+
+# A nucleus exceeds the red cells' purple by a fixed step, plus a share of their density,
+# because red cells that overlap double theirs.
+_PURPLE_STEP, _PURPLE_PER_DENSITY = 0.13, 0.3
+# Or it has this much more red than blue density, beyond what a red cell as dense would have.
+_BLUE_STEP = 0.36
+
+
+def purple(density: Gray) -> Gray:
+    """Green minus blue density: haemoglobin absorbs both, the nuclear dyes hardly any blue."""
+    return np.subtract(density[..., 1], density[..., 2])
+
+
+def nuclear_score(density: Gray, red_cell: Gray) -> Gray:
+    """0 for the red cells' own colour, and past 1 for a nucleus, be it magenta or blue."""
+    score = purple(density - red_cell) / (_PURPLE_STEP + _PURPLE_PER_DENSITY * red_cell[1])
+    hue = red_cell / max(red_cell[1], MIN_DENSITY)
+    bluer = density[..., 0] - density[..., 2] - density[..., 1] * (hue[0] - hue[2])
+    # Grey dirt is bluer than a pink red cell too, but it is not purple.
+    return np.asarray(
+        np.maximum(score, np.minimum(bluer / _BLUE_STEP, purple(density) / _PURPLE_STEP))
+    )
+
+
+def weighted_quantile(
+    values: NDArray[np.floating], weights: NDArray[np.floating], q: float
+) -> float:
+    order = np.argsort(values, kind="stable")
+    running = np.cumsum(weights[order])
+    return float(values[order[np.searchsorted(running, q * running[-1])]])

@@ -1,0 +1,89 @@
+"""Rectangles of a frame, seen at a resolution of their own."""
+
+from dataclasses import dataclass
+from typing import Self, TypeVar, cast
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+T = TypeVar("T", bound=np.generic)
+
+
+@dataclass(frozen=True)
+class Window:
+    """A rectangle inside a frame, and the shape that it is resampled to."""
+
+    top: int
+    left: int
+    bottom: int
+    right: int
+    shape: tuple[int, int]
+
+    @classmethod
+    def whole(cls, frame_shape: tuple[int, ...], zoom: float) -> Self:
+        return cls.around(frame_shape, (0, 0, frame_shape[0], frame_shape[1]), zoom)
+
+    @classmethod
+    def around(cls, frame_shape: tuple[int, ...], box: tuple[float, ...], zoom: float) -> Self:
+        """The part of `box` (top, left, bottom, right) in the frame, magnified `zoom` times."""
+        top, left = max(0, round(box[0])), max(0, round(box[1]))
+        bottom, right = min(frame_shape[0], round(box[2])), min(frame_shape[1], round(box[3]))
+        shape = max(1, round((bottom - top) * zoom)), max(1, round((right - left) * zoom))
+        return cls(top, left, bottom, right, shape)
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.top, self.bottom), slice(self.left, self.right)
+
+    @property
+    def zoom(self) -> float:
+        return sum(self.shape) / (self.bottom - self.top + self.right - self.left)
+
+    def sample(self, frame: NDArray[T]) -> NDArray[T]:
+        """The window's part of an image of the frame's size."""
+        return cast(
+            "NDArray[T]",
+            cv2.resize(cast("cv2.typing.MatLike", frame[self.slices]), self.shape[::-1]),
+        )
+
+    def sample_overview(self, overview: NDArray[T], frame_shape: tuple[int, ...]) -> NDArray[T]:
+        """The window's part of a smooth image that spans the frame in fewer pixels."""
+        down, across = overview.shape[0] / frame_shape[0], overview.shape[1] / frame_shape[1]
+        coarse = min(self.shape[0], overview.shape[0]), min(self.shape[1], overview.shape[1])
+        row_step = (self.bottom - self.top) * down / coarse[0]
+        col_step = (self.right - self.left) * across / coarse[1]
+        to_overview = np.array(
+            [
+                [col_step, 0, self.left * across + (col_step - 1) / 2],
+                [0, row_step, self.top * down + (row_step - 1) / 2],
+            ]
+        )
+        part = cv2.warpAffine(
+            cast("cv2.typing.MatLike", overview),
+            to_overview,
+            coarse[::-1],
+            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+            borderMode=cv2.BORDER_REPLICATE,
+        )
+        return cast("NDArray[T]", cv2.resize(part, self.shape[::-1]))
+
+    def locate(self, points: NDArray[np.float32]) -> NDArray[np.intp]:
+        """The window's pixel for each (row, col) of the frame that lies in it."""
+        pixels = np.floor((points + 0.5 - (self.top, self.left)) * self._zooms).astype(np.intp)
+        return np.asarray(pixels[((pixels >= 0) & (pixels < self.shape)).all(axis=1)])
+
+    def in_frame(self, pixels: NDArray[np.intp]) -> NDArray[np.float32]:
+        """The frame's (row, col) for each of the window's pixels."""
+        return np.asarray(
+            (pixels + 0.5) / self._zooms + (self.top - 0.5, self.left - 0.5), np.float32
+        )
+
+    @property
+    def _zooms(self) -> NDArray[np.float64]:
+        return np.divide(self.shape, (self.bottom - self.top, self.right - self.left))
+
+    def restore(self, image: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Bring an image of the window's shape back to the frame's resolution."""
+        size = self.right - self.left, self.bottom - self.top
+        return np.asarray(cv2.resize(image, size), np.float32)
