@@ -5,17 +5,17 @@ from collections.abc import Callable
 from numbers import Real
 from typing import TypeAlias
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_wbc.pixels import to_rgb8
-from napari_wbc.segmentation.field import Field, UnusableFieldError, survey
+from napari_wbc.segmentation.field import Field, survey
 from napari_wbc.segmentation.foreign_masks import cell_regions, matching_labels
 from napari_wbc.segmentation.kmeans import segment_kmeans
 from napari_wbc.segmentation.measurement import measure_cell
 from napari_wbc.segmentation.outlines import empty_labels
 from napari_wbc.segmentation.template import BUILT_IN, Template
 from napari_wbc.segmentation.transfer import Palette, transfer_colors
+from napari_wbc.segmentation.usability import UnusableFieldError
 from napari_wbc.segmentation.windows import Window
 from napari_wbc.types import DEFAULT_METHOD, RGB, Cell, Frame, Method, Segmentation, Step
 

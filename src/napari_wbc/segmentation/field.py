@@ -3,26 +3,15 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from napari_wbc.segmentation.census import Census, take_census
-from napari_wbc.segmentation.glass import Glass, find_glass, optical_density
+from napari_wbc.segmentation.glass import Glass, find_glass
 from napari_wbc.segmentation.scale import Scale, choose_scale
-from napari_wbc.segmentation.shapes import Gray
+from napari_wbc.segmentation.usability import check_cells, check_colors
 from napari_wbc.segmentation.windows import Window
 from napari_wbc.types import RGB
 
 WORKING_RBC_PX = 18
 """Shapes are found at the resolution where a red cell is this many pixels across."""
-
-# Cells of 15 px must work, and are measured to within a pixel or two.
-_MIN_RBC_PX = 12
-_MIN_SIDE_PX = 16
-_BLACK_LEVEL = 20
-
-
-class UnusableFieldError(ValueError):
-    """The frame holds nothing to segment; the message says why."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,17 +40,8 @@ class Field:
 
 def survey(rgb: RGB, pixel_size_um: float | None = None) -> Field:
     """Find a frame's glass and scale, or raise `UnusableFieldError`."""
-    if min(rgb.shape[:2]) < _MIN_SIDE_PX:
-        raise UnusableFieldError("The image is too small to hold a cell.")
     glass = find_glass(rgb)
-    if glass.colors.mean() < _BLACK_LEVEL:
-        raise UnusableFieldError(
-            "The field is black; check the lamp, the exposure and the light-path rod."
-        )
+    stained_share = check_colors(rgb, glass)
     census = take_census(rgb, glass)
-    scale = choose_scale(census, pixel_size_um)
-    if scale is None:
-        raise UnusableFieldError("The field is blank.")
-    if scale.rbc_diameter_px < _MIN_RBC_PX:
-        raise UnusableFieldError("The red cells are too small.")
+    scale = check_cells(rgb.shape, stained_share, census, choose_scale(census, pixel_size_um))
     return Field(rgb, glass, census, scale)
