@@ -16,6 +16,7 @@ AS_SAVED = {
     "capitals": lambda text: text.upper().replace("_", " "),
     "title and blank rows": lambda text: "Smears, May\n,,\n" + text.replace("\n", ",,\n,,\n\n"),
     "pasted twice": lambda text: text + text,
+    "typed": lambda text: text.replace("val", "val.").replace("wbc", "\uff57bc"),
     "short rows": lambda text: text.replace(",\n", "\n"),
     "not available": lambda text: text.replace(",\n", ",N/A\n"),
     "index column": lambda text: "".join(f",{line}\n" for line in text.splitlines()),

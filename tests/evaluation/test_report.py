@@ -39,7 +39,7 @@ def test_the_tables_hold_only_what_the_labels_and_the_method_allow(images, answe
     typed = {table.title: table for table in tables(evaluate(images, answer([CELL])))}
     assert typed["Outlines"].rows == (("Whole cell", "0.636 (n=3)", "66.7% (2/3)"),)
     assert typed["Detection"].header == ("", "White cells")
-    assert typed["Confusion matrix"].header[1:] == ("neutrophil", "blast")
+    assert typed["Confusion matrix"].header[1:] == ("neut", "blas")
     assert typed["Confusion matrix"].rows == (("neutrophil", "2", "0"), ("blast", "1", "0"))
     untyped = tables(evaluate(images, answer([CELL], types=["unknown"])))
     assert set(typed) - {table.title for table in untyped} == {"Typing", "Confusion matrix"}

@@ -1,7 +1,6 @@
 """A folder of labelled images."""
 
 import os
-import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 from typing import TypeAlias
 
 from napari_wbc.evaluation.matching import Box, Point
-from napari_wbc.evaluation.sheets import Row, keyword, read_rows
+from napari_wbc.evaluation.sheets import Row, folded, keyword, read_rows
 from napari_wbc.io import image_files
 from napari_wbc.types import CellType
 
@@ -101,11 +100,11 @@ class _Names:
         self._files: defaultdict[str, list[Path]] = defaultdict(list)
         for path in files:
             for name in (path.name, path.stem):
-                self._files[self._plain(name)].append(path)
+                self._files[folded(name)].append(path)
 
     def find(self, name: str, where: str) -> Path:
         name = PureWindowsPath(name).name
-        matches = self._files[self._plain(name)]
+        matches = self._files[folded(name)]
         matches = [path for path in matches if path.name == name] or matches
         if len(matches) > 1:
             raise ValueError(f"{where}: {name!r} may be {matches[0].name} or {matches[1].name}.")
@@ -113,10 +112,6 @@ class _Names:
             hint = "; save the table as CSV UTF-8" if "\ufffd" in name else ""
             raise ValueError(f"{where}: the folder images has no image named {name!r}{hint}.")
         return matches[0]
-
-    @staticmethod
-    def _plain(name: str) -> str:
-        return unicodedata.normalize("NFC", name).casefold()  # macOS stores é as two characters.
 
 
 def _rows(table: Path, columns: tuple[str, ...], names: _Names) -> Iterator[tuple[Path, Row]]:

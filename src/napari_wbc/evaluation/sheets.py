@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -59,9 +60,14 @@ class Row:
         return float(text.replace(",", "."))
 
 
+def folded(text: str) -> str:
+    """Text without what depends on the keyboard: case, no-break spaces, macOS's two-part é."""
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
 def keyword(text: str) -> str:
     """'Cell type ' and 'cell-type' are both 'cell_type'."""
-    return re.sub(r"[\s_\-–]+", "_", text.strip().casefold())
+    return re.sub(r"[\s_\-–]+", "_", folded(text).strip().rstrip("."))
 
 
 def read_rows(path: Path, required: Collection[str]) -> Iterator[Row]:

@@ -13,6 +13,7 @@ from napari_wbc.evaluation.metrics import ErrorName, Mean, Share
 from napari_wbc.evaluation.scoring import PARTS, ImageScore
 from napari_wbc.types import CellType
 
+PART_TITLES = dict(zip(PARTS, ("Nucleus", "Cytoplasm", "Whole cell"), strict=True))
 ERRORS: dict[ErrorName, str] = {
     "over_rate": "Over-segmentation rate (OR)",
     "under_rate": "Under-segmentation rate (UR)",
@@ -41,6 +42,7 @@ def tables(evaluation: Evaluation) -> list[Table]:
         _table("Errors of the whole cell, where it was found", _errors(evaluation)),
         _table("Detection", _detection(evaluation)),
         _table("Nothing to find", _nothing_to_find(evaluation)),
+        _table("Mean Dice by type", _dice_by_type(evaluation)),
         _table("By type", _by_type(evaluation)),
     ]
     if evaluation.gives_types:
@@ -84,7 +86,7 @@ def _outlines(evaluation: Evaluation) -> Figures:
     well = f"Well outlined (Dice >= {WELL_OUTLINED_DICE})"
     figures: Figures = {
         name: {"Mean Dice": evaluation.dice(part), well: evaluation.well_outlined(part)}
-        for name, part in zip(("Nucleus", "Cytoplasm", "Whole cell"), PARTS, strict=True)
+        for part, name in PART_TITLES.items()
     }
     figures["Red and white cells"] = {"Mean Dice": evaluation.all_cells_dice, well: Share(0, 0)}
     return figures
@@ -115,13 +117,21 @@ def _nothing_to_find(evaluation: Evaluation) -> Figures:
     }
 
 
+def _dice_by_type(evaluation: Evaluation) -> Figures:
+    return {
+        name: {title: evaluation.of_types(name).dice(part) for part, title in PART_TITLES.items()}
+        for name in NUCLEATED_TYPES
+    }
+
+
 def _by_type(evaluation: Evaluation) -> Figures:
     figures: Figures = {}
     for name in NUCLEATED_TYPES:
         subset = evaluation.of_types(name)
-        figures[name] = {f"Dice, {part}": subset.dice(part) for part in PARTS}
-        figures[name]["Well outlined"] = subset.well_outlined()
-        figures[name]["Recall"] = subset.white_cells.recall
+        figures[name] = {
+            "Recall": subset.white_cells.recall,
+            "Well outlined": subset.well_outlined(),
+        }
         if evaluation.gives_types:
             figures[name] |= {"Typed right": subset.accuracy, "Unsure": subset.unsure}
     return figures
@@ -147,4 +157,5 @@ def _confusion(evaluation: Evaluation) -> Table:
         for true in names
         if any(counts[true, called] for called in columns)
     )
-    return Table("Confusion matrix", ("True, by type called", *columns), rows)
+    # Four letters tell the types apart, and fit a terminal.
+    return Table("Confusion matrix", ("True \\ called", *(name[:4] for name in columns)), rows)
