@@ -13,6 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Annotated, NoReturn, TypeVar
 
+import cv2
 import typer
 from rich import progress
 from rich.console import Console
@@ -57,7 +58,7 @@ def main(
     """Screen stained blood smears. With no command, open napari with the dock, live."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A Windows pipe lacks most scripts.
-    logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # We name a damaged file ourselves.
+    _silence_decoders()
     if show_version:
         stdout.print(f"napari-wbc {version('napari-wbc')}")
         raise typer.Exit
@@ -93,6 +94,8 @@ def segment_command(
         )
         _check_writable(out)
     inputs = find_inputs(paths, out)
+    # On a terminal, lines must go through the progress bar's console to land above the bar.
+    lines = stderr if stdout.is_terminal and stderr.is_terminal else stdout
     failed = 0
     for outcome in _with_progress(segment_files(inputs, segmenter), inputs, "Segmenting"):
         if outcome.error:
@@ -101,7 +104,7 @@ def segment_command(
             continue
         frames = f" in {outcome.frames} frames" if outcome.frames > 1 else ""
         counts = f"{outcome.white_cells} white and {outcome.red_cells} red cells{frames}"
-        stdout.print(f"{outcome.path}: {counts} -> {outcome.tiff}")
+        lines.print(f"{outcome.path}: {counts} -> {outcome.tiff}")
         for note in outcome.notes:
             stderr.print(f"{outcome.path}: {note}", style="yellow")
     summary = f"Segmented {len(inputs) - failed} of {len(inputs)} into {out}"
@@ -164,6 +167,13 @@ def _open_viewer(config: Path | None) -> None:
         _fail(f'The viewer needs napari and Qt ({cause}); install "napari-wbc[pyqt6]".')
 
 
+def _silence_decoders() -> None:
+    """We name a damaged file ourselves, in one sentence."""
+    logging.getLogger("tifffile").setLevel(logging.CRITICAL)
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "0")
+
+
 def _template(path: Path | None) -> Template | None:
     if path is None:
         return None
@@ -189,7 +199,7 @@ def _with_progress(items: Iterable[T], of: Sequence[object], description: str) -
         *columns,
         console=stderr,
         transient=True,
-        redirect_stdout=stdout.is_terminal,
+        redirect_stdout=False,
         disable=not stderr.is_terminal,
     ) as bar:
         yield from bar.track(items, total=len(of), description=description)

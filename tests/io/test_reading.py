@@ -79,7 +79,7 @@ def test_every_form_reads_the_same_whatever_it_is_called(form, tmp_path):
     assert np.abs(rgb.astype(int) - FIELD).mean() <= (3 if form in LOSSY else 0)
 
 
-@pytest.mark.parametrize("form", ["png", "png 12 in 16", "bmp", "jpeg", "tiff lzw", "tiff planar"])
+@pytest.mark.parametrize("form", [form for form in FORMS if form != "phone"])
 def test_a_truncated_file_is_named(form, tmp_path):
     path = tmp_path / "half.png"
     FORMS[form](path)
@@ -151,6 +151,14 @@ def test_a_stack_gives_its_frames_in_order_and_is_not_one_image(write, tmp_path)
     np.testing.assert_array_equal([frame.rgb for frame in read_frames(tmp_path / "a.tif")], STACK)
     with pytest.raises(ValueError, match=r"a\.tif: .*several images"):
         read_image(tmp_path / "a.tif")
+
+
+@pytest.mark.parametrize("options", [{}, {"ome": True}, {"imagej": True}, {"compression": "lzw"}])
+def test_a_truncated_stack_is_not_taken_for_a_shorter_one(options, tmp_path):
+    tifffile.imwrite(path := tmp_path / "a.tif", STACK, **options)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(OSError, match="cut short"):
+        list(read_frames(path))
 
 
 def test_a_video_gives_timed_frames_and_says_when_it_is_cut_short(tmp_path):

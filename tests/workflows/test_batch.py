@@ -108,6 +108,18 @@ def test_bad_inputs_are_named_and_leave_nothing_behind():
     assert sorted(path.name for path in Path("out").iterdir()) == ["good.csv", "good.ome.tif"]
 
 
+def test_a_field_that_breaks_the_segmenter_stops_no_other():
+    blanks("a.png", "b.png")
+
+    def fragile(frame):
+        if frame.rgb.max() == 200:
+            raise MemoryError
+        return segment(frame)
+
+    assert run(".", segmenter=fragile)[0].error == "a.png: Segmenting it failed with MemoryError()."
+    assert results() == {"b.ome.tif": 201}
+
+
 def test_an_interrupted_run_keeps_the_earlier_results_whole():
     tifffile.imwrite("f.tif", np.full((4, 64, 64, 3), 230, np.uint8))
     run("f.tif")

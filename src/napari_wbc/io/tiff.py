@@ -32,10 +32,10 @@ MAX_PIXEL_SIZE_UM = 10.0
 def tiff_frames(path: Path) -> Iterator[Frame]:
     """Each colour image of the file, leaving out thumbnails and masks."""
     with TiffFile(path) as tiff:
-        first = tiff.series[0]
+        _check_page_list(tiff)
         fields = [(index, series) for index, series in enumerate(tiff.series) if _is_field(series)]
         # With no field, the first series goes on, to be refused for what it is.
-        for index, series in fields or [(0, first)]:
+        for index, series in fields or [(0, tiff.series[0])]:
             page = series.keyframe
             check_shape((page.imagelength, page.imagewidth, _channels(series)))
             _check_color_space(page)
@@ -43,6 +43,15 @@ def tiff_frames(path: Path) -> Iterator[Frame]:
             for pixels in _images(series):
                 rgb = to_rgb8(upright(pixels, page.tags.valueof(ORIENTATION_TAG)))
                 yield Frame(rgb, pixel_size_um)
+
+
+def _check_page_list(tiff: TiffFile) -> None:
+    """tifffile takes a stack that is cut short for a shorter stack; a whole one ends in 0."""
+    if not len(tiff.pages) or (last_link := tiff.pages.next_page_offset) is None:
+        raise EOFError("it holds no page")
+    tiff.filehandle.seek(last_link)
+    if tiff.filehandle.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize):
+        raise EOFError(f"it is cut short after page {len(tiff.pages)}")
 
 
 def _is_field(series: TiffPageSeries) -> bool:
@@ -93,6 +102,9 @@ def _plane(series: TiffPageSeries, number: int | np.integer) -> NDArray[Any]:
     page = series[int(number)]
     if page is None:
         raise OSError(f"page {number + 1} is missing")
+    # The JPEG decoder would fill the rest with grey.
+    if np.add(page.dataoffsets, page.databytecounts).max() > page.parent.filehandle.size:
+        raise EOFError(f"it is cut short in page {number + 1}")
     return page.asarray()
 
 

@@ -74,6 +74,8 @@ def segment_files(
         except (OSError, ValueError) as error:
             named = str(error).startswith(str(each.path))
             yield Outcome(each.path, error=str(error) if named else f"{each.path}: {error}")
+        except Exception as error:  # One odd field must not cost the rest of an archive.
+            yield Outcome(each.path, error=f"{each.path}: Segmenting it failed with {error!r}.")
 
 
 def _in_folder(folder: Path, mirror: Path, out: Path) -> Iterator[Input]:
