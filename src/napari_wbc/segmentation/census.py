@@ -20,7 +20,7 @@ from napari_wbc.types import RGB
 # Each look costs the same: it sees this many pixels across, of an ever smaller part of the frame.
 _LOOK_PX, _CLOSER = 256, 2.5
 # Cells this many pixels across are measured well; smaller ones need a closer look.
-_RESOLVED_PX = 11
+_RESOLVED_PX, _PLENTY = 11, 10
 _MIN_RADIUS_PX, _MAX_DISCS = 2.0, 200
 # A red cell in a chain of others still borders on glass with this share of its rim.
 _MIN_SUPPORT = 0.25
@@ -33,8 +33,8 @@ _MEAN_OVER_NARROW = 1.06
 # A disc with this share of nuclear colour is a white cell.
 _NUCLEAR_SHARE = 0.15
 # Some stains make red cells as purple as nuclei, but then they fill the field. Up to this many
-# discs this purple, with nothing paler beside them, are white cells in a crop.
-_NUCLEAR_PURPLE, _FEW = 0.3, 6
+# discs are a crop, in which this purple is a white cell's; twice this, if another is plainly one.
+_NUCLEAR_PURPLE, _FEW = 0.3, 8
 
 _RING = np.exp(2j * np.pi * np.arange(16) / 16)
 _INSIDE = np.concatenate([0.75 * _RING, 0.5 * _RING[::2], 0.2 * _RING[::4]])
@@ -58,20 +58,33 @@ def take_census(rgb: RGB, glass: Glass) -> Census:
     """Look at the whole field, then closer until the cells are resolved."""
     rows, cols = rgb.shape[:2]
     window = Window.whole(rgb.shape, min(1.0, _LOOK_PX / np.sqrt(rows * cols)))
-    while True:
-        density = optical_density(glass.flatten(rgb, window))
-        stained = _stained(density)
-        census = _count_discs(density, stained, window.zoom)
-        diameter_px = census.rbc_diameter_px or census.wbc_diameter_px or 0
-        if window.zoom >= 1 or diameter_px * window.zoom >= _RESOLVED_PX:
+    if window.zoom * _CLOSER < 1:
+        # In a camera's frame the middle is usually enough, and saves a look.
+        middle = _closer(window, np.array([0.5, 0.5]), rgb.shape)
+        census, _ = _look(rgb, glass, middle)
+        if census.rbc_evidence >= _PLENTY and _is_resolved(census, middle):
             return census
-        window = _closer(window, stained, rgb.shape)
+    while True:
+        census, stained = _look(rgb, glass, window)
+        if window.zoom >= 1 or _is_resolved(census, window):
+            return census
+        window = _closer(window, _most_like_a_monolayer(stained), rgb.shape)
+
+
+def _look(rgb: RGB, glass: Glass, window: Window) -> tuple[Census, Mask]:
+    density = optical_density(glass.flatten(rgb, window))
+    stained = _stained(density)
+    return _count_discs(density, stained, window.zoom), stained
+
+
+def _is_resolved(census: Census, window: Window) -> bool:
+    return (census.rbc_diameter_px or census.wbc_diameter_px or 0) * window.zoom >= _RESOLVED_PX
 
 
 def _stained(density: Gray) -> Mask:
     """Whatever is denser than half a red cell."""
     green = density[..., 1]
-    sample = density[::3, ::3].reshape(-1, 3)
+    sample = density[::4, ::4].reshape(-1, 3)
     sample = sample[sample[:, 1] > MIN_DENSITY]
     level = MIN_DENSITY
     if len(sample):
@@ -84,14 +97,17 @@ def _stained(density: Gray) -> Mask:
     return shapes.fill_holes(shapes.as_mask(green > level), min_roundness=_ROUND_HOLE)
 
 
-def _closer(window: Window, stained: Mask, frame_shape: tuple[int, ...]) -> Window:
-    """The part of the window that is most like a monolayer: about 40% covered."""
-    size = max(1, round(window.shape[1] / _CLOSER)), max(1, round(window.shape[0] / _CLOSER))
+def _most_like_a_monolayer(stained: Mask) -> NDArray[np.float64]:
+    """The place, in shares of the window, where about 40% of the glass is covered."""
+    size = max(1, round(stained.shape[1] / _CLOSER)), max(1, round(stained.shape[0] / _CLOSER))
     cover = cv2.blur(stained.astype(np.float32), size)
     places = np.array([(r, c) for r in (0.5, 0.2, 0.8) for c in (0.5, 0.2, 0.8)])
-    covers = cover[tuple((places * window.shape).astype(int).T)]
+    covers = cover[tuple((places * stained.shape).astype(int).T)]
     # The middle is sharpest, so it wins near ties.
-    place = places[np.argmin(np.abs(covers - 0.4) + 0.1 * (places != 0.5).any(axis=1))]
+    return np.asarray(places[np.argmin(np.abs(covers - 0.4) + 0.1 * (places != 0.5).any(axis=1))])
+
+
+def _closer(window: Window, place: NDArray[np.float64], frame_shape: tuple[int, ...]) -> Window:
     extent = np.array([window.bottom - window.top, window.right - window.left])
     center = (window.top, window.left) + place * extent
     box = *(center - extent / _CLOSER / 2), *(center + extent / _CLOSER / 2)
@@ -107,7 +123,7 @@ def _count_discs(density: Gray, stained: Mask, zoom: float) -> Census:
     round_share = float(np.pi * weights.sum() / np.count_nonzero(stained))
     diameters = 2 * radii * _MEAN_OVER_NARROW / zoom
     samples = _at(density, centers[:, None] + radii[:, None] * _INSIDE)
-    colors = np.median(samples, axis=1)
+    colors = np.sort(samples, axis=1)[:, len(_INSIDE) // 2]
     white = _white_discs(samples, colors, radii, weights)
 
     red = ~white & (support >= _MIN_SUPPORT)
@@ -151,9 +167,9 @@ def _white_discs(samples: Gray, colors: Gray, radii: Gray, weights: Gray) -> NDA
     purples = purple(colors)
     red_cell = colors[np.argmax(purples == weighted_quantile(purples, weights, 0.2))]
     white = (nuclear_score(samples, red_cell) > 1).mean(axis=1) >= _NUCLEAR_SHARE
-    few = np.count_nonzero(radii > radii.max() / 2) <= _FEW
-    if few and purple(red_cell) > _NUCLEAR_PURPLE and not white.any():
-        return np.asarray(purples > _NUCLEAR_PURPLE)
+    if np.count_nonzero(radii > radii.max() / 2) <= _FEW:
+        alone = not white[weights >= weights.max() / 4].any()
+        white |= purples > (_NUCLEAR_PURPLE if alone else 2 * _NUCLEAR_PURPLE)
     return np.asarray(white)
 
 

@@ -10,7 +10,7 @@ from napari_wbc.segmentation.usability import check_cells, check_colors
 from napari_wbc.segmentation.windows import Window
 from napari_wbc.types import RGB
 
-WORKING_RBC_PX = 18
+WORKING_RBC_PX = 16
 """Shapes are found at the resolution where a red cell is this many pixels across."""
 
 

@@ -28,7 +28,7 @@ _GLASS_RANK = int(0.9 * _TILE_PX**2)
 _COVERED = 0.03
 # Pixels this near the brightest glass are glass too; their median is its true level.
 _GLASS_SPREAD = 0.12
-_MAP_PX = 32
+_MAP_PX = _TILES * _TILE_PX // 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +39,11 @@ class Glass:
     """A small image that spans the frame."""
     frame_shape: tuple[int, int]
 
-    def flatten(self, rgb: RGB, window: Window) -> RGB:
+    def flatten(self, rgb: RGB, window: Window, *, average: bool = False) -> RGB:
         """Sample a window of the frame, with its glass made an even, neutral `GLASS_LEVEL`."""
         glass = window.sample_overview(self.colors, self.frame_shape)
-        return np.asarray(cv2.divide(window.sample(rgb), glass, scale=GLASS_LEVEL), np.uint8)
+        part = window.sample(rgb, average=average)
+        return np.asarray(cv2.divide(part, glass, scale=GLASS_LEVEL), np.uint8)
 
 
 def find_glass(rgb: RGB) -> Glass:
@@ -64,9 +65,10 @@ def find_glass(rgb: RGB) -> Glass:
         used = terms[bare] if step > 1 else terms[bare] * [1, 1, 1, 0, 0, 0]
         surface = np.linalg.solve(used.T @ used + stiffness, used.T @ levels[bare])
         shortfall = terms @ surface[:, 1] - levels[:, 1]
-        bare = shortfall <= max(_COVERED, np.quantile(shortfall, 0.25))
+        bare = shortfall <= max(_COVERED, np.sort(shortfall)[len(shortfall) // 4])
 
-    relative = np.log(small.reshape(-1, 3), dtype=np.float32) - _quadratic_terms(side) @ surface
+    relative = np.log(small[1::3, 1::3].reshape(-1, 3), dtype=np.float32)
+    relative -= _quadratic_terms(_MAP_PX) @ surface
     near = relative[:, 1] >= min(-_GLASS_SPREAD, relative[:, 1].max())
     near &= relative[:, 1] >= np.median(relative[near, 1]) - _COVERED
     surface[0] += relative[near].mean(axis=0)

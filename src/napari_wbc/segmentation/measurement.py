@@ -5,6 +5,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_wbc.segmentation import shapes
+from napari_wbc.segmentation.field import Field
+from napari_wbc.segmentation.outlines import Outline
 from napari_wbc.segmentation.shapes import Mask, as_mask
 from napari_wbc.types import Cell
 
@@ -23,10 +25,22 @@ def measure_cell(
     """Measure the cell with this id, which lies within `region`."""
     core = as_mask(nucleus[region] == label)
     cell = core | as_mask(cytoplasm[region] == label)
+    corner = region[0].start, region[1].start
+    return _measure(core, cell, label, corner, nucleus.shape, pixel_size_um)
+
+
+def _measure(
+    core: Mask,
+    cell: Mask,
+    label: int,
+    corner: tuple[int, int],
+    frame_shape: tuple[int, ...],
+    pixel_size_um: float | None,
+) -> Cell:
     left, top, width, height = cv2.boundingRect(cell)
     box = np.s_[top : top + height, left : left + width]
     moments = cv2.moments(cell[box], binaryImage=True)
-    top, left = top + region[0].start, left + region[1].start
+    top, left = top + corner[0], left + corner[1]
     bottom, right = top + height, left + width
     return Cell(
         label=label,
@@ -35,9 +49,17 @@ def measure_cell(
         area_px=round(moments["m00"]),
         nucleus_area_px=int(np.count_nonzero(core[box])),
         lobes=_count_lobes(core[box]),
-        cut_off=top == 0 or left == 0 or bottom == nucleus.shape[0] or right == nucleus.shape[1],
+        cut_off=top == 0 or left == 0 or bottom == frame_shape[0] or right == frame_shape[1],
         pixel_size_um=pixel_size_um,
     )
+
+
+def measure_outline(field: Field, outline: Outline) -> Cell:
+    """Measure an object that is in no layer, and so has the id 0."""
+    cell = outline.window.restore(outline.cell) > 0
+    core = cell & (outline.window.restore(outline.nucleus) > 0)
+    corner = outline.window.top, outline.window.left
+    return _measure(as_mask(core), as_mask(cell), 0, corner, field.shape, field.scale.pixel_size_um)
 
 
 def _count_lobes(nucleus: Mask) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from napari_wbc.segmentation import shapes
 from napari_wbc.segmentation.shapes import Gray, Mask
@@ -27,6 +28,10 @@ class Outline:
     def from_masks(cls, window: Window, nucleus: Mask, cell: Mask) -> Self:
         half = np.float32(0.5)
         return cls(window, shapes.blur(nucleus - half, 0.8), shapes.blur(cell - half, 1.0))
+
+    def points(self) -> NDArray[np.float32]:
+        """The frame's (row, col) of each of the cell's pixels in the window."""
+        return self.window.in_frame(shapes.pixels_of(shapes.as_mask(self.cell > 0)))
 
 
 def empty_labels(shape: tuple[int, ...], ids: int = 0) -> Labels:

@@ -1,6 +1,7 @@
 """Red cells: find each one's middle, split touching ones by watershed, draw smooth edges."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cache
 
 import cv2
@@ -28,27 +29,44 @@ _MIN_VOTES, _VOTES_PER_DEPTH = 0.42, 0.5 / (RBC_PX / 2)
 _MIN_DEPTH_PX, _SPACING_PX, _MARKER_PX = 0.18 * RBC_PX, 0.33 * RBC_PX, 0.3 * RBC_PX
 # Anything smaller is a platelet or a sliver.
 _MIN_AREA_PX = 0.25 * _AREA_PX
+# What is left of a region that lay mostly under a white cell is that cell's rim.
+_MIN_UNCOVERED = 0.55
 # A region this large and this long is two cells, one mostly on top of the other.
 _PAIR_AREA_PX, _PAIR_ELONGATION = 1.35 * _AREA_PX, 1.35
+_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
-def find_red_cells(
-    field: Field, stained: Mask, white_cells: Iterable[Outline]
-) -> tuple[Labels, int]:
-    """A label image of the frame's size and its number of ids, from the stained working pixels."""
-    if field.census.rbc_diameter_px is None:
-        return empty_labels(field.shape), 0
+@dataclass(frozen=True, eq=False)
+class Regions:
+    """Images at the working resolution."""
+
+    ids: Ids
+    density: Gray
+    """Green density, as a share of the red cells' own."""
+
+
+def split_stained(field: Field, stained: Mask) -> Regions:
+    """Cut the stained working pixels into regions of a red cell's size."""
     green = optical_density(np.asarray(cv2.extractChannel(field.flat, 1), np.uint8))
+    if field.census.rbc_diameter_px is None:
+        return Regions(np.zeros(stained.shape, np.int32), green)
     green /= field.census.rbc_density[1]
-    mask = stained | (
-        shapes.morph(stained, cv2.MORPH_CLOSE, 0.3 * RBC_PX) & as_mask(green > _FAINT)
-    )
-    mask = shapes.fill_holes(mask, _CENTER_AREA_PX, _CENTER_ROUNDNESS)
+    closed = shapes.morph(stained, cv2.MORPH_CLOSE, 0.3 * RBC_PX)
+    mask = shapes.fill_holes(stained | (closed & as_mask(green > _FAINT)), _CENTER_AREA_PX, _CENTER_ROUNDNESS)
+    return Regions(_halve_pairs(shapes.watershed(_mark_middles(green, mask), mask)), green)
+
+
+def draw_red_cells(field: Field, regions: Regions, white_cells: Iterable[Outline]) -> tuple[Labels, int]:
+    """The regions that are no white cell, as labels of the frame's size, and their number."""
+    ids = regions.ids.copy()
+    before = np.bincount(ids.ravel())
     for outline in white_cells:
-        inside = np.argwhere(outline.cell > 0)
-        mask[tuple(field.window.locate(outline.window.in_frame(inside)).T)] = 0
-    ids = shapes.watershed(_mark_middles(green, mask), mask)
-    return _draw(field, green, *_tidy(ids))
+        ids[tuple(field.window.locate(outline.points()).T)] = 0
+    areas = np.bincount(ids.ravel(), minlength=len(before))
+    kept = areas >= np.maximum(_MIN_AREA_PX, _MIN_UNCOVERED * before)
+    kept[0] = False
+    count = int(kept.sum())
+    return _magnify(field, regions.density, (np.cumsum(kept) * kept).astype("f4").take(ids), count), count
 
 
 def _mark_middles(green: Gray, mask: Mask) -> Ids:
@@ -89,48 +107,44 @@ def _disc_terms() -> list[tuple[Gray, Gray]]:
     return [((u[:, i] * s[i]).astype(np.float32), v[i].astype(np.float32)) for i in range(3)]
 
 
-def _tidy(ids: Ids) -> tuple[Ids, int]:
-    """Halve the stacked pairs, drop the slivers, and number the rest from 1."""
+def _halve_pairs(ids: Ids) -> Ids:
+    """Cut each region that is large and long enough for two across its long axis."""
     pixels = np.flatnonzero(ids.ravel() > 0)
     owners = ids.ravel()[pixels]
     areas = np.bincount(owners, minlength=1)
-    large = np.flatnonzero(areas.take(owners) > _PAIR_AREA_PX)
-    second = large[_in_second_half(pixels[large], owners[large], ids.shape[1])]
-    owners[second] += len(areas)
-    kept = np.bincount(owners, minlength=1) >= _MIN_AREA_PX
-    ids.ravel()[pixels] = (np.cumsum(kept) * kept).take(owners)
-    return ids, int(kept.sum())
-
-
-def _in_second_half(pixels: NDArray[np.intp], owners: Ids, width: int) -> NDArray[np.bool_]:
-    """The pixels past the middle of their region's long axis, in regions long enough for two."""
+    large = (areas > _PAIR_AREA_PX).take(owners)
+    pixels, owners = pixels[large], owners[large]
 
     def mean(values: NDArray[np.number]) -> NDArray[np.float64]:
-        return np.asarray(np.bincount(owners, values)[owners] / np.bincount(owners)[owners])
+        return np.bincount(owners, values, len(areas)) / np.maximum(areas, 1)
 
-    y, x = (axis - mean(axis) for axis in np.divmod(pixels, width))
+    y, x = (axis - mean(axis)[owners] for axis in np.divmod(pixels, ids.shape[1]))
     stretch, size = mean(x * x - y * y) + 2j * mean(x * y), mean(x * x + y * y)
     long = size + np.abs(stretch) > _PAIR_ELONGATION**2 * (size - np.abs(stretch))
-    return np.asarray(long & (((x + 1j * y) * np.sqrt(stretch).conj()).real > 0))
+    axis = (np.sqrt(stretch) * long)[owners]
+    ids.ravel()[pixels[x * axis.real + y * axis.imag > 0]] += len(areas)
+    return ids
 
 
-def _draw(field: Field, green: Gray, ids: Ids, count: int) -> tuple[Labels, int]:
+def _magnify(field: Field, density: Gray, ids: Gray, count: int) -> Labels:
     """Cut the magnified ids with a smooth edge, and with a thin seam where cells touch."""
+    labels = empty_labels(field.shape, count)
+    if not count:
+        return labels
     inside = as_mask(ids > 0)
-    near = cv2.dilate(ids.astype(np.float32), shapes.disc(1))
-    seams = as_mask(near > ids) & inside
+    near = cv2.dilate(ids, shapes.disc(1))
+    seams = as_mask(cv2.dilate(ids, _CROSS) > ids) & inside
     # The edge is at 128, and the density places it to a fraction of a working pixel.
-    level = cv2.convertScaleAbs(np.maximum(green, 0), alpha=128 / _EDGE)
+    level = cv2.convertScaleAbs(cv2.max(density, 0), alpha=128 / _EDGE)
     level = cv2.min(cv2.max(level, inside * np.uint8(150)), inside * np.uint8(155) + np.uint8(100))
     level = cv2.min(level, cv2.GaussianBlur((1 - seams) * np.uint8(200), (3, 3), 0))
     size = field.shape[::-1]
-    _, edge = cv2.threshold(cv2.resize(level, size), 128, 1, cv2.THRESH_BINARY)
+    edge = cv2.resize(level, size)
+    cv2.threshold(edge, 128, 1, cv2.THRESH_BINARY, edge)
 
-    labels = empty_labels(field.shape, count)
     # OpenCV has no uint32, but copies the same bits as int32.
     kind = np.uint16 if labels.dtype == np.uint16 else np.int32
-    spread = np.where(inside, ids, near).astype(kind)
-    cv2.copyTo(
-        cv2.resize(spread, size, interpolation=cv2.INTER_NEAREST_EXACT), edge, labels.view(kind)
-    )
-    return labels, count
+    spread = cv2.copyTo(ids, inside, near).astype(kind)
+    blocks = cv2.resize(spread, size, interpolation=cv2.INTER_NEAREST_EXACT)
+    cv2.copyTo(blocks, edge, labels.view(kind))
+    return labels

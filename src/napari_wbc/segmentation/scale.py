@@ -10,7 +10,7 @@ _PLAUSIBLE_RBC_UM = (4.8, 11.0)
 # From a nucleated red cell to a large monocyte, with a margin.
 _PLAUSIBLE_WBC_UM = (5.0, 30.0)
 # A typical white cell, in red-cell diameters.
-_WBC_DIAMETER = 1.55
+WBC_DIAMETER = 1.55
 # A white cell says as much about the scale as this many whole red cells.
 _WBC_EVIDENCE = 0.15
 
@@ -30,10 +30,10 @@ def choose_scale(census: Census, pixel_size_um: float | None) -> Scale | None:
         kind, seen_px, (least_um, most_um), measured_px = "red", rbc_px, _PLAUSIBLE_RBC_UM, rbc_px
         if wbc_px is not None and census.rbc_evidence < 1 and wbc_px > rbc_px:
             share = _WBC_EVIDENCE / (_WBC_EVIDENCE + census.rbc_evidence)
-            measured_px = rbc_px ** (1 - share) * (wbc_px / _WBC_DIAMETER) ** share
+            measured_px = rbc_px ** (1 - share) * (wbc_px / WBC_DIAMETER) ** share
     elif wbc_px is not None:
         kind, seen_px, (least_um, most_um) = "white", wbc_px, _PLAUSIBLE_WBC_UM
-        measured_px = wbc_px / _WBC_DIAMETER
+        measured_px = wbc_px / WBC_DIAMETER
     else:
         return None
 

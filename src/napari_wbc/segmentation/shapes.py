@@ -16,6 +16,11 @@ def as_mask(inside: NDArray[np.bool_]) -> Mask:
     return inside.view(np.uint8)
 
 
+def pixels_of(mask: Mask) -> NDArray[np.intp]:
+    """(row, col) of each pixel inside."""
+    return np.column_stack(np.divmod(np.flatnonzero(mask > 0), mask.shape[1]))
+
+
 def morph(mask: Mask, operation: int, diameter_px: float) -> Mask:
     """One of OpenCV's morphological operations, with a disc."""
     return np.asarray(cv2.morphologyEx(mask, operation, disc(round((diameter_px - 1) / 2))), "u1")
@@ -35,7 +40,7 @@ def blur(image: Gray, sigma_px: float) -> Gray:
 def depth(mask: Mask) -> Gray:
     """Each pixel's distance to the outside. A shape is taken to go on past the image's edge."""
     distance = cv2.distanceTransform(mask, cv2.DIST_L2, cv2.DIST_MASK_5)
-    return np.minimum(distance, np.float32(sum(mask.shape)), dtype=np.float32)
+    return np.asarray(cv2.min(distance, sum(mask.shape)), np.float32)
 
 
 def components(mask: Mask) -> tuple[Ids, NDArray[np.int32]]:
@@ -93,13 +98,10 @@ def watershed(markers: Ids, mask: Mask) -> Ids:
     ids = np.full(np.add(mask.shape, 4), outside, np.int32)
     np.copyto(ids[2:-2, 2:-2], markers, where=mask > 0)
     cv2.watershed(cv2.cvtColor(as_mask(ids != outside), cv2.COLOR_GRAY2RGB), ids)
-    ids = ids[2:-2, 2:-2]
-    ridges = (ids < 0) & (mask > 0)
-    ids = np.where((ids < 0) | (ids == outside), 0, ids)
-    return np.where(ridges, spread(ids), ids)
-
-
-def spread(ids: Ids) -> Ids:
-    """Let ids grow by one pixel into 0."""
-    near = cv2.dilate(ids.astype(np.float32), disc(1))
-    return np.where(ids > 0, ids, near.astype(np.int32))
+    ids[ids == outside] = 0
+    # The ridges, which OpenCV marks -1, go to a neighbour.
+    flat, width = ids.ravel(), ids.shape[1]
+    ridges = np.flatnonzero(flat[2 * width : -2 * width] < 0) + 2 * width
+    around = np.add.outer([-width, 0, width], [-1, 0, 1]).reshape(-1, 1)
+    flat[ridges] = flat.take(ridges + around).max(axis=0, initial=0)
+    return np.asarray(ids[2:-2, 2:-2] * (mask > 0), np.int32)

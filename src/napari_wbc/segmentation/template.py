@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from napari_wbc.pixels import to_rgb8
 from napari_wbc.segmentation.field import survey
-from napari_wbc.segmentation.nuclei import find_nuclei
 from napari_wbc.segmentation.shapes import as_mask
 from napari_wbc.segmentation.transfer import Palette, Part, part_image, to_lab
 from napari_wbc.segmentation.usability import UnusableFieldError
@@ -35,7 +34,7 @@ class Template(Palette):
             raise ValueError(f"The template is unfit: {reason[0].lower()}{reason[1:]}") from None
         rbc_density = field.census.rbc_density
         nuclear = as_mask(part_image(field.flat, rbc_density) == Part.NUCLEUS)
-        if not outline_white_cells(field, find_nuclei(field, nuclear)):
+        if not any(outline_white_cells(field, nuclear)):
             raise ValueError("The template shows no white cell; choose a field with at least one.")
         if field.census.rbc_diameter_px is None:
             raise ValueError("The template shows no whole red cell; choose a wider field.")

@@ -1,5 +1,7 @@
 """Outline white cells from their candidates, by colour and shape alone."""
 
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
 
@@ -7,13 +9,13 @@ from napari_wbc.segmentation import shapes
 from napari_wbc.segmentation.cytoplasm import RBC_PX, REACH_PX, grow_cytoplasm
 from napari_wbc.segmentation.field import Field
 from napari_wbc.segmentation.glass import optical_density
-from napari_wbc.segmentation.nuclei import Candidate
+from napari_wbc.segmentation.nuclei import Candidate, find_nuclei
 from napari_wbc.segmentation.outlines import Outline
 from napari_wbc.segmentation.shapes import Gray, Mask, as_mask
 from napari_wbc.segmentation.windows import Window
 
 # Smaller or paler nuclei are platelets, alone or in a clump. The area is in red-cell areas.
-_MIN_NUCLEUS_AREA, _MIN_SCORE = 0.3, 1.25
+_MIN_NUCLEUS_AREA, _MIN_SCORE = 0.42, 1.25
 # The mix of red, green and blue density in which chromatin stands out most from cytoplasm.
 _CHROMATIN = np.array([[0.4, 1.0, -0.6]], np.float32)
 # The nucleus's edge stays within these shares of its darker chromatin's density.
@@ -23,10 +25,12 @@ _SPECK_PX, _VACUOLE_PX = 0.04 * RBC_PX**2, 0.03 * RBC_PX**2
 _ONE_BODY_SOLIDITY, _LOBED_RATIO = 0.955, 0.55
 
 
-def outline_white_cells(field: Field, candidates: list[Candidate]) -> list[Outline]:
+def outline_white_cells(field: Field, nuclear: Mask) -> Iterator[Outline]:
+    """The white cells whose nuclei are among these working pixels."""
+    candidates = find_nuclei(field, nuclear)
     nuclei = [c for c in candidates if c.area >= _MIN_NUCLEUS_AREA and c.score >= _MIN_SCORE]
     centers = np.array([nucleus.center for nucleus in nuclei]).reshape(-1, 2)
-    outlines, taken = [], set()
+    taken = set()
     for index, nucleus in enumerate(nuclei):
         if index in taken:
             continue
@@ -37,10 +41,9 @@ def outline_white_cells(field: Field, candidates: list[Candidate]) -> list[Outli
             joint = outline_cell(field, pair, [nuclei[i] for i in near[1:]])
             if _is_one_cell(joint):
                 taken.add(near[0])
-                outlines.append(joint)
+                yield joint
                 continue
-        outlines.append(outline_cell(field, [nucleus], [nuclei[i] for i in near]))
-    return outlines
+        yield outline_cell(field, [nucleus], [nuclei[i] for i in near])
 
 
 def outline_cell(field: Field, own: list[Candidate], others: list[Candidate]) -> Outline:

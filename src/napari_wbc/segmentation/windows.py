@@ -40,12 +40,11 @@ class Window:
     def zoom(self) -> float:
         return sum(self.shape) / (self.bottom - self.top + self.right - self.left)
 
-    def sample(self, frame: NDArray[T]) -> NDArray[T]:
-        """The window's part of an image of the frame's size."""
-        return cast(
-            "NDArray[T]",
-            cv2.resize(cast("cv2.typing.MatLike", frame[self.slices]), self.shape[::-1]),
-        )
+    def sample(self, frame: NDArray[T], *, average: bool = False) -> NDArray[T]:
+        """The window's part of an image of the frame's size. Averaging is slow, but has no moiré."""
+        how = cv2.INTER_AREA if average and self.zoom < 1 else cv2.INTER_LINEAR
+        part = cast("cv2.typing.MatLike", frame[self.slices])
+        return cast("NDArray[T]", cv2.resize(part, self.shape[::-1], interpolation=how))
 
     def sample_overview(self, overview: NDArray[T], frame_shape: tuple[int, ...]) -> NDArray[T]:
         """The window's part of a smooth image that spans the frame in fewer pixels."""
