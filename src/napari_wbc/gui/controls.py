@@ -1,0 +1,94 @@
+"""Small pieces that the panels share, made to fit a narrow column."""
+
+from collections.abc import Callable
+from typing import Any
+
+from magicgui.widgets import ComboBox, Container, FloatSpinBox, Label, PushButton, Widget
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QComboBox, QSizePolicy
+
+# Every panel's labels are this wide, so that their controls line up.
+LABEL_WIDTH_PX = 75
+
+
+class Menu(ComboBox):
+    """A list that calls back only when the user picks from it, and that long names do not widen."""
+
+    def __init__(self, tooltip: str, chosen: Callable[[Any], object]) -> None:
+        super().__init__(tooltip=tooltip)
+        policy = QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        self.native.setSizeAdjustPolicy(policy)
+        self.native.activated.connect(lambda: chosen(self.value))
+
+    def offer(self, choices: list[tuple[str, Any]], value: Any) -> None:
+        """Set the (name, value) choices, and show `value`, or nothing if it is not one of them."""
+        values = [choice for _, choice in choices]
+        if list(self.choices) != values:
+            # Not through magicgui, which would merge two sources that have one name.
+            with self.changed.blocked():
+                self.native.clear()
+                for name, choice in choices:
+                    self.native.addItem(name, choice)
+        self.native.setCurrentIndex(values.index(value) if value in values else -1)
+
+    def reset_choices(self, *_: Any) -> None:
+        """magicgui would empty the list whenever it gets a new parent."""
+
+
+def button(text: str, tooltip: str, clicked: Callable[[], object]) -> PushButton:
+    widget = PushButton(text=text, tooltip=tooltip)
+    widget.native.clicked.connect(lambda: clicked())
+    return widget
+
+
+def number(unit: str, tooltip: str, changed: Callable[[float], object]) -> FloatSpinBox:
+    """A number that applies when typing is over, and then gives the keys back."""
+    widget = FloatSpinBox(tooltip=tooltip)
+    widget.native.setSuffix(f" {unit}")
+    widget.native.setKeyboardTracking(False)
+    widget.native.editingFinished.connect(widget.native.clearFocus)
+    widget.changed.connect(lambda value: changed(value))
+    return widget
+
+
+def show_number(widget: FloatSpinBox, value: float, limits: tuple[float, float]) -> None:
+    """Show a value without applying it, and without spoiling one that is being typed."""
+    if not widget.native.lineEdit().isModified():
+        with widget.changed.blocked():
+            widget.native.setRange(*limits)
+            widget.native.setValue(value)
+
+
+def text() -> Label:
+    """Wrapped plain text: a file's name is never read as markup, and never widens the dock."""
+    widget = Label()
+    widget.native.setTextFormat(Qt.TextFormat.PlainText)
+    widget.native.setWordWrap(True)
+    policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Minimum)
+    policy.setHeightForWidth(True)
+    widget.native.setSizePolicy(policy)
+    return widget
+
+
+def say(widget: Label, words: str) -> None:
+    """Set a text, which takes no room while it is empty."""
+    if widget.native.text() != words or widget.native.isHidden() == bool(words):
+        widget.native.setText(words)
+        widget.native.setVisible(bool(words))
+
+
+def row(*widgets: Widget, label: str = "") -> Container[Widget]:
+    if label:
+        widgets = (Label(value=label), *widgets)
+        widgets[0].native.setFixedWidth(LABEL_WIDTH_PX)
+    return _box(widgets, "horizontal")
+
+
+def column(*widgets: Widget) -> Container[Widget]:
+    return _box(widgets, "vertical")
+
+
+def _box(widgets: tuple[Widget, ...], layout: str) -> Container[Widget]:
+    box: Container[Widget] = Container(widgets=widgets, layout=layout, labels=False)
+    box.margins = (0, 0, 0, 0)
+    return box

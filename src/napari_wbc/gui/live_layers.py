@@ -1,0 +1,180 @@
+"""The layers that Live reuses."""
+
+from typing import Any
+
+import numpy as np
+from napari import Viewer
+from napari.layers import Image, Layer
+from numpy.typing import NDArray
+
+from napari_wbc.gui import overlays, placement
+from napari_wbc.gui.overlays import NAMES, TYPES_NAME
+from napari_wbc.workflows.analysis import Result
+
+IMAGE = "live"
+ORDER = (IMAGE, *NAMES, TYPES_NAME)
+
+
+class LiveLayers:
+    """One image with its masks and types, all changed in one step, so always of one frame.
+
+    They are known by identity: a renamed one stays in use, a deleted one comes back, and a
+    user's layer of the same name is never touched.
+    """
+
+    def __init__(self, viewer: Viewer) -> None:
+        self._viewer = viewer
+        self._layers: dict[str, Layer] = {}
+        self._own_arrays: dict[str, NDArray[Any]] = {}
+        self._overlays: list[Layer] = []
+        self._overlays_visible = True
+        self._running = False
+        self._left: list[tuple[Layer, Any]] = []
+        self.shown: Result | None = None
+
+    @property
+    def layers(self) -> list[Layer]:
+        """Those that are in the viewer, bottom to top."""
+        ours = (self._layers.get(role) for role in ORDER)
+        return [layer for layer in ours if layer is not None and layer in self._viewer.layers]
+
+    @property
+    def image(self) -> Image | None:
+        return self._layers.get(IMAGE)
+
+    def show(self, result: Result) -> None:
+        if not self._running:
+            self._start()
+        present = self.layers
+        complete = len(present) == len(self._layers)
+        if result is self.shown and complete:
+            return
+        self._layers = {role: layer for role, layer in self._layers.items() if layer in present}
+        before, self.shown = self.shown, result
+        moved = before is None or IMAGE not in self._layers or _optics(before) != _optics(result)
+        if TYPES_NAME in self._layers and (before is None or before.method != result.method):
+            self._viewer.layers.remove(self._layers.pop(TYPES_NAME))
+
+        cells = [((), cell) for cell in result.segmentation.cells]
+        for role, data in _arrays(result).items():
+            self._show_array(role, data, result)
+        if cells or len(self._layers["nucleus"].features):
+            for mask in ("nucleus", "cytoplasm"):
+                self._layers[mask].features = overlays.features(cells)
+        self._show_types(overlays.typed(cells), result)
+        if moved:
+            self._place(result)
+        self._overlays[:] = [layer for role, layer in self._layers.items() if role != IMAGE]
+
+    def stop(self) -> None:
+        """Leave the last frame to the user, and to other plugins."""
+        if not self._running:
+            return
+        self._running = False
+        for layer in self.layers:
+            layer.data = layer.data  # brings up to date all that the quick updates left out
+            layer.editable = True
+        self._left = [(layer, _contents(layer)) for layer in self.layers]
+
+    def set_overlays_visible(self, visible: bool) -> None:
+        self._overlays_visible = visible
+        for layer in self._overlays:
+            layer.visible = visible and self._layers[IMAGE].visible
+
+    def _start(self) -> None:
+        if any(_edited(layer, contents) for layer, contents in self._left if layer in self.layers):
+            self._give_to_user()
+        self._left = []
+        self._running = True
+        if list(self._viewer.layers)[-len(self.layers) :] != self.layers:
+            self.shown = None  # so that the view is fitted again
+        for layer in self.layers:
+            layer.editable = False
+            # Above any snap, which would cover the picture or put its outlines on it.
+            self._viewer.layers.move(self._viewer.layers.index(layer), len(self._viewer.layers))
+        if self.image in self.layers:
+            self._layers[IMAGE].visible = True
+
+    def _give_to_user(self) -> None:
+        """Edits are never overwritten: they stay, with their image, and Live takes new layers."""
+        for layer in self.layers:
+            layer.name = f"edited {layer.name}"
+        self._layers, self._overlays, self.shown = {}, [], None
+
+    def _show_array(self, role: str, data: NDArray[Any], result: Result) -> None:
+        layer, own = self._layers.get(role), self._own_arrays.get(role)
+        if layer is None:
+            where = placement.of_pixels(result.frame.pixel_size_um)
+            if role == IMAGE:
+                layer = Image(data.copy(), rgb=True, name=IMAGE, **where)
+                overlays.follow_visibility(layer, self._overlays)
+            else:
+                style = {"name": NAMES[role], "opacity": overlays.FILL_OPACITY[role]}
+                layer = overlays.mask_layer(role, data.copy(), where, **style)
+            self._add(role, layer)
+        elif layer.data is own and (layer.data.shape, layer.data.dtype) == (data.shape, data.dtype):
+            # Less than half the cost of setting `data`.
+            np.copyto(layer.data, data)
+            _redraw(layer)
+        else:
+            layer.data = data.copy()
+            layer.editable = False
+        self._own_arrays[role] = layer.data
+
+    def _show_types(self, cells: overlays.PlacedCells, result: Result) -> None:
+        layer, shape = self._layers.get(TYPES_NAME), result.frame.rgb.shape[:2]
+        if layer is None and cells:
+            where = placement.of_pixels(result.frame.pixel_size_um)
+            self._add(TYPES_NAME, overlays.types_layer(cells, shape, TYPES_NAME, where))
+        elif layer is not None and (cells or len(layer.data)):
+            # Heard, each change has the viewer work out the extent of the whole scene again.
+            with layer.events.blocker_all(), layer.text.events.blocker_all():
+                layer.data = overlays.type_positions(cells, shape)
+                layer.features = overlays.type_features(cells)
+                layer.editable = False
+            _redraw(layer)
+
+    def _add(self, role: str, layer: Layer) -> None:
+        layers = self._viewer.layers
+        rank = ORDER.index(role)
+        below = [self._layers[other] for other in ORDER[:rank] if other in self._layers]
+        above = [self._layers[other] for other in ORDER[rank:] if other in self._layers]
+        if below:
+            layer.visible = self._overlays_visible and below[0].visible
+        index = layers.index(below[-1]) + 1 if below else len(layers)
+        selected = set(layers.selection)
+        layers.insert(layers.index(above[0]) if above and not below else index, layer)
+        layer.editable = False
+        self._layers[role] = layer
+        if selected and role != IMAGE:
+            layers.selection = selected
+
+    def _place(self, result: Result) -> None:
+        where = placement.of_pixels(result.frame.pixel_size_um)
+        for layer in self._layers.values():
+            layer.scale, layer.units = where["scale"], where["units"]
+            layer.refresh()
+        self._viewer.fit_to_view(layers=[self._layers[IMAGE]])
+
+
+def _redraw(layer: Layer) -> None:
+    layer.refresh(thumbnail=False, extent=False, highlight=False)
+
+
+def _arrays(result: Result) -> dict[str, NDArray[Any]]:
+    return {IMAGE: result.frame.rgb} | {mask: getattr(result.segmentation, mask) for mask in NAMES}
+
+
+def _optics(result: Result) -> object:
+    return result.frame.rgb.shape, result.frame.pixel_size_um
+
+
+def _contents(layer: Layer) -> tuple[NDArray[Any], Any]:
+    return np.array(layer.data), None if isinstance(layer, Image) else layer.features.copy()
+
+
+def _edited(layer: Layer, contents: tuple[NDArray[Any], Any]) -> bool:
+    data, features = contents
+    return not np.array_equal(layer.data, data) or not (
+        features is None or features.equals(layer.features)
+    )

@@ -1,0 +1,108 @@
+"""The layers that lie on an image: three masks, and the cells' types."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from napari.layers import Labels, Layer, Points
+from napari.utils.colormaps import CyclicLabelColormap
+from numpy.typing import NDArray
+
+from napari_wbc.gui.placement import Placement
+from napari_wbc.io import cell_table
+from napari_wbc.types import Cell, CellType
+from napari_wbc.workflows.stacks import Plane
+
+# Bottom to top, by the name of the mask in a Segmentation.
+NAMES = {"rbc": "RBC", "cytoplasm": "cytoplasm", "nucleus": "nucleus"}
+TYPES_NAME = "cell types"
+# Blue, bluish green and yellow: apart for colour-blind eyes, and none is in a smear.
+# One colour a layer, because ids change from frame to frame and would flicker.
+COLORS = {"rbc": "#0080ff", "cytoplasm": "#00c48c", "nucleus": "#ffe800"}
+# Light enough to see the chromatin through, and lightest on the red cells, which are everywhere.
+FILL_OPACITY = {"rbc": 0.2, "cytoplasm": 0.35, "nucleus": 0.5}
+# Dark, for a bright field. The question mark says "unsure" to those who cannot see the red.
+SURE_COLOR, UNSURE_COLOR = "#101020", "#c02000"
+TEXT_POINTS = 12
+# Half the height and half the width of a name, as shares of an image that fills the canvas.
+TEXT_GAP, TEXT_MARGIN = 0.018, 0.07
+
+PlacedCells = Sequence[tuple[Plane, Cell]]
+
+
+def mask_layer(mask: str, data: NDArray[Any], placement: Placement, **style: Any) -> Labels:
+    colormap = CyclicLabelColormap(colors=["transparent", COLORS[mask]], controls=[0, 0.5, 1])
+    return Labels(data, colormap=colormap, **placement, **style)
+
+
+def features(cells: PlacedCells) -> dict[str, list[Any]]:
+    """The cells' measurements. napari finds the row of a label by the column `index`."""
+    table = cell_table([cell for _, cell in cells])
+    planes = np.array([plane for plane, _ in cells]).T
+    return {
+        "index": table["label"],
+        **{f"axis_{axis}": list(indices) for axis, indices in enumerate(planes)},
+        **table,
+    }
+
+
+def typed(cells: PlacedCells) -> PlacedCells:
+    return [(plane, cell) for plane, cell in cells if cell.cell_type is not CellType.UNKNOWN]
+
+
+def types_layer(
+    cells: PlacedCells, shape: tuple[int, ...], name: str, placement: Placement
+) -> Points:
+    """Text only, just above each cell, so that nothing covers it."""
+    return Points(
+        type_positions(cells, shape),
+        name=name,
+        ndim=len(shape),
+        features=type_features(cells),
+        text={
+            "string": "{text}",
+            "color": {"feature": "color"},
+            "size": TEXT_POINTS,
+            "anchor": "center",
+        },
+        size=1,
+        face_color="transparent",
+        border_color="transparent",
+        **placement,
+    )
+
+
+def type_positions(cells: PlacedCells, shape: tuple[int, ...]) -> NDArray[np.float64]:
+    """`shape` is that of the masks."""
+    positions = [(*plane, *_beside(cell, *shape[-2:])) for plane, cell in cells]
+    return np.array(positions, float).reshape(-1, len(shape))
+
+
+def type_features(cells: PlacedCells) -> Mapping[str, NDArray[Any]]:
+    names = [cell.cell_type.replace("_", " ") + "?" * cell.unsure for _, cell in cells]
+    colors = [UNSURE_COLOR if cell.unsure else SURE_COLOR for _, cell in cells]
+    return {"text": np.array(names, object), "color": np.array(colors, object)}
+
+
+def follow_visibility(image: Layer, overlays: Sequence[Layer]) -> None:
+    """Hide the overlays with their image, so that they never lie on the picture underneath."""
+    hidden: list[Layer] = []
+
+    def follow() -> None:
+        if image.visible:
+            while hidden:
+                hidden.pop().visible = True
+        else:
+            hidden.extend(layer for layer in overlays if layer.visible)
+            for layer in hidden:
+                layer.visible = False
+
+    image.events.visible.connect(follow)
+
+
+def _beside(cell: Cell, rows: int, cols: int) -> tuple[float, float]:
+    """Above the cell, or else below it; and on the image, where dark text can be read."""
+    top, _, bottom, _ = cell.bbox
+    gap, margin = TEXT_GAP * cols, TEXT_MARGIN * cols
+    row = top - gap if top > 2 * gap else min(bottom + gap, rows - gap)
+    return row, min(max(cell.centroid[1], margin), cols - margin)

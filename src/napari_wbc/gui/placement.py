@@ -1,0 +1,59 @@
+"""Where a layer lies in napari's world, and what its scale says about the pixels."""
+
+import math
+from typing import Any
+
+import numpy as np
+from napari.layers import Image, Layer
+
+from napari_wbc.workflows.stacks import Plane, Stack
+
+Placement = dict[str, Any]
+"""Keywords for a layer's constructor."""
+
+
+def of_pixels(pixel_size_um: float | None) -> Placement:
+    return {"scale": (pixel_size_um or 1,) * 2, "units": ("um" if pixel_size_um else "pixel",) * 2}
+
+
+def on(layer: Layer) -> Placement:
+    """Exactly on a layer."""
+    names = ("scale", "translate", "rotate", "shear", "units", "axis_labels")
+    return {name: getattr(layer, name) for name in names} | {"affine": layer.affine.affine_matrix}
+
+
+def over_plane(layer: Image, plane: Plane, shape: tuple[int, ...]) -> Placement:
+    """For an image of (rows, cols) `shape` that spans one plane of a layer in other pixels."""
+    factor = np.ones(layer.ndim)
+    factor[-2:] = np.divide(layer.level_shapes[0][-2:], shape)
+    # A layer is placed by the centre of its first pixel, which moves as the pixel grows.
+    first_pixel = (*plane, *(factor[-2:] - 1) / 2)
+    translate = layer.affine.inverse(layer.data_to_world(first_pixel))
+    return on(layer) | {"scale": layer.scale * factor, "translate": translate}
+
+
+def plane_at(layer: Layer, world_point: tuple[float, ...]) -> Plane:
+    """The plane of a layer that is nearest to where the sliders stand."""
+    index = np.round(layer.world_to_data(world_point)[:-2])
+    last = np.subtract(layer.level_shapes[0][:-2], 1)
+    return tuple(int(i) for i in np.clip(index, 0, last))
+
+
+def pixels_of(layer: Layer | None) -> Stack:
+    """The pixels of an RGB image layer, at full resolution. Raises ValueError for any other."""
+    if not isinstance(layer, Image):
+        raise ValueError("Select one image layer in the layer list first.")
+    data = layer.data[0] if layer.multiscale else layer.data
+    if not layer.rgb:
+        raise ValueError(
+            f"{layer.name} is not an RGB image: its shape is {tuple(data.shape)}, and cells are"
+            " told apart by colour."
+        )
+    return Stack(data, _pixel_size_um(layer))
+
+
+def _pixel_size_um(layer: Layer) -> float | None:
+    sides = [abs(size) * unit for size, unit in zip(layer.scale, layer.units, strict=True)][-2:]
+    if not all(side.is_compatible_with("um") for side in sides):
+        return None
+    return math.sqrt(math.prod(side.m_as("um") for side in sides))

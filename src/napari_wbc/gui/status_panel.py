@@ -1,0 +1,74 @@
+"""The dock's lines of text."""
+
+from napari.utils.notifications import show_warning
+from qtpy.QtCore import QTimer
+
+from napari_wbc.gui import controls
+from napari_wbc.microscope import MicroscopeState
+from napari_wbc.types import Segmentation
+from napari_wbc.workflows import status
+from napari_wbc.workflows.analysis import Result
+from napari_wbc.workflows.session import Session
+
+# Figures that change with every frame cannot be read.
+REFRESH_MS = 250
+# Reads on napari's dark and on its light background.
+PROBLEM_STYLE = "border-left: 3px solid #e69f00; padding-left: 4px;"
+
+
+class StatusPanel:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._found: Segmentation | None = None
+        self.caption = controls.text()
+        self.figures = controls.text()
+        """Always two lines, so that the controls below stay put. The other lines come and go."""
+        self.remark = controls.text()
+        """Why the live layers are empty, or the scale is in doubt."""
+        self.report = controls.text()
+        """On the last snap or segmented layer."""
+        self.problem = controls.text()
+        for line in (self.remark, self.problem):
+            line.native.setStyleSheet(PROBLEM_STYLE)
+        lines = (self.caption, self.remark, self.report, self.problem)
+        self.widget = controls.column(*lines)
+        for line in lines:
+            controls.say(line, "")
+        self._timer = QTimer(self.widget.native)
+        self._timer.timeout.connect(self._refresh)
+        session.state_changed.connect(self._show_state)
+        session.live_result.connect(self._take)
+        session.failed.connect(self._show_problem)
+        session.requested.connect(self._clear_problem)
+        self._show_state(None)
+
+    def show_report(self, report: str) -> None:
+        controls.say(self.report, report)
+
+    def _show_problem(self, sentence: str) -> None:
+        controls.say(self.problem, sentence)
+        show_warning(sentence)
+
+    def _clear_problem(self) -> None:
+        controls.say(self.problem, "")
+
+    def _take(self, result: Result) -> None:
+        self._found = result.segmentation
+
+    def _show_state(self, state: MicroscopeState | None) -> None:
+        controls.say(self.caption, state.caption if state else "")
+        if not self._session.live:
+            self._timer.stop()
+            self._found = None
+            camera = "Camera stopped" if state else "Camera not open"
+            controls.say(self.figures, f"{camera}\nPress Live or Snap")
+            controls.say(self.remark, "")
+        elif not self._timer.isActive():
+            self._timer.start(REFRESH_MS)
+            controls.say(self.figures, "Camera started\nWaiting for the first frame")
+
+    def _refresh(self) -> None:
+        if found := self._found:
+            counts = status.counts(len(found.cells), found.rbc_count)
+            controls.say(self.figures, f"{counts}\n{self._session.rates()}")
+            controls.say(self.remark, found.reason or found.warning or "")

@@ -1,0 +1,126 @@
+"""What the dock does with snaps and with the selected layer."""
+
+from collections.abc import Callable
+
+from napari import Viewer
+from napari.layers import Image
+from napari.utils import cancelable_progress
+from psygnal import Signal
+
+from napari_wbc.gui import placement, still_layers
+from napari_wbc.gui.live_layers import LiveLayers
+from napari_wbc.types import RGB, Step
+from napari_wbc.workflows import status
+from napari_wbc.workflows.analysis import Result
+from napari_wbc.workflows.session import Session
+from napari_wbc.workflows.stacks import Stack, StackSegmentation
+
+
+class _Progress(cancelable_progress):  # type: ignore[misc]
+    monitor_interval = 0  # or tqdm leaves a thread behind
+
+
+class Stills:
+    reported = Signal(str)
+    """With a line on what has been done."""
+    progressed = Signal(object)
+    """With (planes done, planes in all), or None when no layer is being segmented."""
+
+    def __init__(self, viewer: Viewer, session: Session, live: LiveLayers) -> None:
+        self._viewer = viewer
+        self._session = session
+        self._live = live
+        self._job: tuple[_Progress, Callable[[], None]] | None = None
+        session.snapped.connect(self._add_snap)
+
+    def segment_or_cancel(self) -> None:
+        if self._job is not None:
+            self._job[1]()
+        elif selected := self._selected():
+            image, stack = selected
+            if image is self._live.image:
+                self._keep_live_frame()
+            else:
+                self._segment(image, stack)
+
+    def show_steps(self) -> None:
+        if not (selected := self._selected()):
+            return
+        image = self._keep_live_frame() if selected[0] is self._live.image else selected[0]
+        stack = placement.pixels_of(image)
+        plane, analysis = placement.plane_at(image, self._viewer.dims.point), self._session.analysis
+
+        def add(steps: tuple[Step, ...]) -> None:
+            still_layers.add_steps(self._viewer, image, plane, steps)
+            self._report(image, f"{len(steps)} intermediate images", "The last one is shown.")
+
+        self._session.compute(lambda: analysis.steps(stack.frame(plane)), add)
+
+    def selected_field(self) -> tuple[str, Callable[[], RGB]] | None:
+        """The selected image's name, and a function that reads the plane in view."""
+        if not (selected := self._selected()):
+            return None
+        image, stack = selected
+        if image is self._live.image and (shown := self._live.shown):
+            return image.name, lambda: shown.frame.rgb  # the layer's own array keeps changing
+        plane = placement.plane_at(image, self._viewer.dims.point)
+        return image.name, lambda: stack.frame(plane).rgb
+
+    def end_job(self) -> None:
+        if self._job is not None:
+            self._job[0].close()
+            self._job = None
+            self.progressed.emit(None)
+
+    def _selected(self) -> tuple[Image, Stack] | None:
+        """The selected image; or for a mask or points, the image that they lie on."""
+        layers = self._viewer.layers
+        active = layers.selection.active
+        up_to_active = list(layers)[: layers.index(active) + 1] if active is not None else []
+        image = next((layer for layer in up_to_active[::-1] if isinstance(layer, Image)), None)
+        try:
+            return image, placement.pixels_of(image)
+        except ValueError as error:
+            self._session.failed.emit(status.sentence(error))
+            return None
+
+    def _keep_live_frame(self) -> Image:
+        """Layers made from the live image would be wrong a frame later, so it becomes a snap."""
+        assert self._live.shown is not None
+        self._session.set_live(False)
+        return self._report_snap(self._live.shown, [])
+
+    def _add_snap(self, result: Result) -> None:
+        self._report_snap(result, self._live.layers if self._session.live else [])
+
+    def _report_snap(self, result: Result, under: list[Image]) -> Image:
+        image = still_layers.add_snap(self._viewer, result, under)
+        found = result.segmentation
+        counts = status.counts(len(found.cells), found.rbc_count)
+        self._report(image, counts, found.reason or found.warning)
+        return image
+
+    def _segment(self, image: Image, stack: Stack) -> None:
+        bar = _Progress(total=len(stack), desc="Segmenting")
+
+        def progress(planes_done: int) -> None:
+            self.progressed.emit((planes_done, len(stack)))
+            bar.update(planes_done - bar.n)
+            if bar.is_canceled:
+                cancel()
+
+        def done(labels: StackSegmentation | None) -> None:
+            self.end_job()
+            if labels is not None:
+                still_layers.add_outlines(self._viewer, image, labels.masks, labels.cells)
+                counts = status.counts(len(labels.cells), labels.rbc_count)
+                if len(stack) > 1:
+                    counts += f" in {labels.planes_done} of {len(stack)} planes"
+                self._report(image, counts, labels.remark)
+
+        cancel = self._session.segment_stack(stack, progress, done)
+        self._job = bar, cancel
+        self.progressed.emit((0, len(stack)))
+
+    def _report(self, image: Image, counts: str, remark: str | None) -> None:
+        self.reported.emit(f"{image.name}: {counts}. {remark or ''}".strip())

@@ -1,0 +1,72 @@
+"""The shipped configurations, and loading anyone's."""
+
+import re
+import time
+from pathlib import Path
+
+import mm_test_adapters
+from pymmcore_plus import CMMCorePlus
+from pymmcore_plus._discovery import PYMMCORE_DIV, DiscoveredMM, discover_mm
+from pymmcore_plus.experimental.unicore import UniMMCore
+from pymmcore_plus.experimental.unicore.core._config import load_from_string
+
+from napari_wbc.microscope.errors import MicroscopeError, first_cause
+
+_IN_WHEEL = Path(__file__).parents[1] / "micromanager_configs"
+CONFIG_FOLDER = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[3] / _IN_WHEEL.name
+SIMULATED_SMEAR = CONFIG_FOLDER / "simulated_smear.cfg"
+IMAGE_FOLDER = CONFIG_FOLDER / "image_folder.cfg"
+DEMO_CAMERA = CONFIG_FOLDER / "demo_camera.cfg"
+
+# Three frames of 20 megapixels. Only the newest is read, and UniMMCore's default is 1 GiB.
+BUFFER_MB = 250
+# The core still calls back into Python just after unloading, which crashes an exiting interpreter.
+UNLOAD_S = 0.1
+
+
+def load(config: Path) -> CMMCorePlus:
+    """A new core with the configuration's devices loaded."""
+    try:
+        # The core's own reader trips on Notepad's byte-order mark, and on a Latin-1 "µ".
+        text = config.read_text(encoding="utf-8-sig", errors="replace")
+    except OSError as error:
+        raise MicroscopeError(f"Cannot read {config}: {error.strerror}.") from error
+    usable = [str(install.path) for install in _installs() if install.div_compatible]
+    # By default the test adapters would hide an installed Micro-Manager, so they go last.
+    core = UniMMCore(adapter_paths=[*usable, mm_test_adapters.device_adapter_path()])
+    try:
+        load_from_string(core, text)
+        core.setCircularBufferMemoryFootprint(BUFFER_MB)
+    except Exception as error:
+        unload(core)
+        raise MicroscopeError(_why_not_loaded(config, error)) from error
+    return core
+
+
+def unload(core: CMMCorePlus) -> None:
+    """Close every device, so that another program can open it."""
+    core.unloadAllDevices()
+    time.sleep(UNLOAD_S)
+
+
+def _installs() -> list[DiscoveredMM]:
+    test_adapters = Path(mm_test_adapters.device_adapter_path()).resolve()
+    return [install for install in discover_mm() if install.path != test_adapters]
+
+
+def _why_not_loaded(config: Path, error: Exception) -> str:
+    if adapter := re.search(r"'([^']*)' is not a known Micro-manager DeviceAdapter", str(error)):
+        others = [
+            f" ({install.path} has {install.device_interface})"
+            for install in _installs()
+            if install.device_interface and not install.div_compatible
+        ]
+        return (
+            f"{config.name} needs the adapter {adapter[1]}, which was not found; install a"
+            f" Micro-Manager that has it, with device interface {PYMMCORE_DIV}{''.join(others)}."
+        )
+    line = re.search(r"at line (\d+)", str(error))
+    where = f"Line {line[1]} of {config.name}" if line else config.name
+    # A file that is no configuration at all comes back whole, as the name of a command.
+    cause = re.sub(r"^(Unknown configuration command).*", r"\1", first_cause(error))
+    return f"{where} could not be loaded: {cause}."

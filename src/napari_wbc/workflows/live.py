@@ -1,0 +1,106 @@
+"""The live worker: the newest frame in, the newest result out, and no queue on either side."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Generic, TypeVar
+
+from napari_wbc.types import Frame
+from napari_wbc.workflows.analysis import Analysis, Result
+from napari_wbc.workflows.noise import Fingerprint
+
+T = TypeVar("T")
+
+# Long enough for a steady figure, short enough to show a stall.
+RATE_WINDOW_S = 2.0
+
+
+class Newest(Generic[T]):
+    """Hands items to another thread, where each replaces one that has not been taken yet."""
+
+    def __init__(
+        self, schedule: Callable[[Callable[[], None]], object], receive: Callable[[T], object]
+    ) -> None:
+        self._schedule = schedule
+        self._receive = receive
+        self._waiting: list[T] = []
+        self._lock = threading.Lock()
+
+    def put(self, item: T) -> None:
+        with self._lock:
+            scheduled, self._waiting = bool(self._waiting), [item]
+        if not scheduled:
+            self._schedule(self._hand_over)
+
+    def _hand_over(self) -> None:
+        with self._lock:
+            item = self._waiting.pop()
+        self._receive(item)
+
+
+class Rate:
+    """How often something has happened of late."""
+
+    def __init__(self) -> None:
+        self._times_s: deque[float] = deque(maxlen=1000)
+
+    def tick(self) -> None:
+        self._times_s.append(time.perf_counter())
+
+    def per_s(self) -> float:
+        now_s = time.perf_counter()
+        recent = [time_s for time_s in self._times_s.copy() if now_s - time_s < RATE_WINDOW_S]
+        return (len(recent) - 1) / (recent[-1] - recent[0]) if len(recent) > 1 else 0.0
+
+
+class LiveWorker:
+    """Segments the newest frame on a thread of its own, which also runs the two callbacks.
+
+    A frame that differs only by noise from the last one segmented gets that very result again.
+    """
+
+    def __init__(
+        self,
+        analysis: Callable[[], Analysis],
+        on_result: Callable[[Result], object],
+        on_error: Callable[[Exception], object],
+    ) -> None:
+        self.camera_rate = Rate()
+        self.result_rate = Rate()
+        self._analysis = analysis
+        self._on_result = on_result
+        self._on_error = on_error
+        self._last: tuple[Analysis, Fingerprint, Result] | None = None
+        self._last_error: str | None = None
+        self._thread = ThreadPoolExecutor(1, "napari-wbc live")
+        self._frames: Newest[Frame] = Newest(self._thread.submit, self._work)
+
+    def offer(self, frame: Frame) -> None:
+        """Take a frame, without waiting."""
+        self.camera_rate.tick()
+        self._frames.put(frame)
+
+    def close(self) -> None:
+        self._thread.shutdown()
+
+    def _work(self, frame: Frame) -> None:
+        try:
+            result = self._result(frame)
+        except Exception as error:
+            # Thirty frames a second may fail alike; once is enough to say so.
+            if str(error) != self._last_error:
+                self._last_error = str(error)
+                self._on_error(error)
+        else:
+            self._last_error = None
+            self.result_rate.tick()
+            self._on_result(result)
+
+    def _result(self, frame: Frame) -> Result:
+        analysis, fingerprint = self._analysis(), Fingerprint.of(frame)
+        last = self._last
+        if last is None or last[0] is not analysis or not fingerprint.matches(last[1]):
+            last = self._last = analysis, fingerprint, analysis.segment(frame)
+        return last[2]
