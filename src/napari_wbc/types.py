@@ -17,10 +17,13 @@ Labels: TypeAlias = NDArray[np.uint16] | NDArray[np.uint32]
 class Method(StrEnum):
     """The ways to segment a field."""
 
+    REFINED = "refined"
     KMEANS = "kmeans"
+    ZHANG2014 = "zhang2014"
+    LIN2018 = "lin2018"
 
 
-DEFAULT_METHOD = Method.KMEANS
+DEFAULT_METHOD = Method.REFINED
 
 
 class CellType(StrEnum):

@@ -11,19 +11,25 @@ from napari_wbc.pixels import to_rgb8
 from napari_wbc.segmentation.field import Field, survey
 from napari_wbc.segmentation.foreign_masks import cell_regions, matching_labels
 from napari_wbc.segmentation.kmeans import segment_kmeans
+from napari_wbc.segmentation.lin2018 import segment_lin2018
 from napari_wbc.segmentation.measurement import measure_cell
 from napari_wbc.segmentation.outlines import empty_labels
+from napari_wbc.segmentation.refined import segment_refined, type_cell
 from napari_wbc.segmentation.template import BUILT_IN, Template
 from napari_wbc.segmentation.transfer import Palette, transfer_colors
 from napari_wbc.segmentation.usability import UnusableFieldError
 from napari_wbc.segmentation.windows import Window
+from napari_wbc.segmentation.zhang2014 import segment_zhang2014
 from napari_wbc.types import DEFAULT_METHOD, RGB, Cell, Frame, Method, Segmentation, Step
 
 _Pipeline: TypeAlias = Callable[[Field, Palette, list[Step] | None], Segmentation]
 """A method. Given a list, it appends its intermediate images."""
 
 _PIPELINES: dict[Method, _Pipeline] = {
+    Method.REFINED: segment_refined,
     Method.KMEANS: segment_kmeans,
+    Method.ZHANG2014: segment_zhang2014,
+    Method.LIN2018: segment_lin2018,
 }
 
 
@@ -98,7 +104,7 @@ def measure(
     *,
     pixel_size_um: float | None = None,
 ) -> tuple[Cell, ...]:
-    """Measure the cells in anyone's masks: painted, or another tool's.
+    """Measure and type the cells in anyone's masks: painted, or another tool's.
 
     The masks are label images in which a cell has one id in both, or plain binary masks, in which
     each connected patch is a cell. Where they overlap, the nucleus wins.
@@ -106,13 +112,15 @@ def measure(
     frame = _frame(image, pixel_size_um)
     nuclei, cytoplasms = matching_labels(nucleus, cytoplasm, frame.rgb.shape[:2])
     try:
-        trusted_um = survey(frame.rgb, frame.pixel_size_um).scale.pixel_size_um
+        field = survey(frame.rgb, frame.pixel_size_um)
     except UnusableFieldError:
-        trusted_um = frame.pixel_size_um
-    return tuple(
+        field = None
+    trusted_um = field.scale.pixel_size_um if field else frame.pixel_size_um
+    cells = tuple(
         measure_cell(nuclei, cytoplasms, label, region, trusted_um)
         for label, region in cell_regions(nuclei, cytoplasms).items()
     )
+    return tuple(type_cell(field, cell) for cell in cells) if field else cells
 
 
 def _run(

@@ -1,7 +1,8 @@
 """What every method needs to know about a frame before it draws anything."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 from napari_wbc.segmentation.census import Census, take_census
 from napari_wbc.segmentation.glass import Glass, find_glass
@@ -26,6 +27,9 @@ class Field:
     @property
     def shape(self) -> tuple[int, int]:
         return self.rgb.shape[0], self.rgb.shape[1]
+
+    def rescaled(self, rbc_diameter_px: float) -> Self:
+        return replace(self, scale=replace(self.scale, rbc_diameter_px=rbc_diameter_px))
 
     @cached_property
     def window(self) -> Window:

@@ -46,7 +46,9 @@ def assemble(
         nucleus, cytoplasm, drawn = draw_white_cells(field.shape, list(white_cells))
         red_cells = second_core.submit(draw_red_cells, field, regions.result(), drawn.values())
         cells = [
-            measure_cell(nucleus, cytoplasm, label, outline.window.slices, field.scale.pixel_size_um)
+            measure_cell(
+                nucleus, cytoplasm, label, outline.window.slices, field.scale.pixel_size_um
+            )
             for label, outline in drawn.items()
         ]
     rbc, rbc_count = red_cells.result()

@@ -84,7 +84,7 @@ def _lobes_in(contour: cv2.typing.MatLike, nuclear: Mask) -> list[_Lobe]:
     corner = top - 1, left - 1
     centers, depth = [], None
     if area_px > np.pi * (_WHOLE_RADIUS * RBC_PX - 1) ** 2:
-        depth = shapes.depth(shapes.fill_holes(mask, _MIN_LOBE_AREA * RBC_AREA_PX))
+        depth = shapes.depth(shapes.fill_holes(mask, _MIN_AREA * RBC_AREA_PX))
         centers = _whole_nuclei(depth) if area_px > RBC_AREA_PX else []
     if depth is None or len(centers) < 2:
         whole = depth is not None and depth.max() >= _WHOLE_RADIUS * RBC_PX

@@ -52,11 +52,15 @@ def split_stained(field: Field, stained: Mask) -> Regions:
         return Regions(np.zeros(stained.shape, np.int32), green)
     green /= field.census.rbc_density[1]
     closed = shapes.morph(stained, cv2.MORPH_CLOSE, 0.3 * RBC_PX)
-    mask = shapes.fill_holes(stained | (closed & as_mask(green > _FAINT)), _CENTER_AREA_PX, _CENTER_ROUNDNESS)
+    mask = shapes.fill_holes(
+        stained | (closed & as_mask(green > _FAINT)), _CENTER_AREA_PX, _CENTER_ROUNDNESS
+    )
     return Regions(_halve_pairs(shapes.watershed(_mark_middles(green, mask), mask)), green)
 
 
-def draw_red_cells(field: Field, regions: Regions, white_cells: Iterable[Outline]) -> tuple[Labels, int]:
+def draw_red_cells(
+    field: Field, regions: Regions, white_cells: Iterable[Outline]
+) -> tuple[Labels, int]:
     """The regions that are no white cell, as labels of the frame's size, and their number."""
     ids = regions.ids.copy()
     before = np.bincount(ids.ravel())
@@ -66,7 +70,9 @@ def draw_red_cells(field: Field, regions: Regions, white_cells: Iterable[Outline
     kept = areas >= np.maximum(_MIN_AREA_PX, _MIN_UNCOVERED * before)
     kept[0] = False
     count = int(kept.sum())
-    return _magnify(field, regions.density, (np.cumsum(kept) * kept).astype("f4").take(ids), count), count
+    return _magnify(
+        field, regions.density, (np.cumsum(kept) * kept).astype("f4").take(ids), count
+    ), count
 
 
 def _mark_middles(green: Gray, mask: Mask) -> Ids:

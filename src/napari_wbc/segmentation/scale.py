@@ -12,7 +12,7 @@ _PLAUSIBLE_WBC_UM = (5.0, 30.0)
 # A typical white cell, in red-cell diameters.
 WBC_DIAMETER = 1.55
 # A white cell says as much about the scale as this many whole red cells.
-_WBC_EVIDENCE = 0.15
+_WBC_EVIDENCE = 0.3
 
 
 @dataclass(frozen=True)

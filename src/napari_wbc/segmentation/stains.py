@@ -12,7 +12,7 @@ MIN_DENSITY = 0.07
 # because red cells that overlap double theirs.
 _PURPLE_STEP, _PURPLE_PER_DENSITY = 0.13, 0.3
 # Or it has this much more red than blue density, beyond what a red cell as dense would have.
-_BLUE_STEP = 0.36
+_BLUE_STEP = 0.3
 
 
 def purple(density: Gray) -> Gray:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_wbc.pixels import to_rgb8
+from napari_wbc.pixels import UnfitImageError, to_rgb8
 from napari_wbc.segmentation.field import survey
 from napari_wbc.segmentation.shapes import as_mask
 from napari_wbc.segmentation.transfer import Palette, Part, part_image, to_lab
@@ -29,7 +29,7 @@ class Template(Palette):
         """The colours of a field that shows glass, red cells and a white cell; else ValueError."""
         try:
             field = survey(to_rgb8(rgb))
-        except UnusableFieldError as error:
+        except (UnfitImageError, UnusableFieldError) as error:
             reason = str(error)
             raise ValueError(f"The template is unfit: {reason[0].lower()}{reason[1:]}") from None
         rbc_density = field.census.rbc_density

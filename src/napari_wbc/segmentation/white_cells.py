@@ -21,29 +21,31 @@ _CHROMATIN = np.array([[0.4, 1.0, -0.6]], np.float32)
 # The nucleus's edge stays within these shares of its darker chromatin's density.
 _EDGE_RANGE = (0.45, 0.7)
 _SPECK_PX, _VACUOLE_PX = 0.04 * RBC_PX**2, 0.03 * RBC_PX**2
-# Two nuclei are lobes if they lie in one body that is this convex, and mostly cytoplasm.
-_ONE_BODY_SOLIDITY, _LOBED_RATIO = 0.955, 0.55
+# Cells whose nuclei are nearer than this, in red-cell diameters, may touch.
+_NEAR = 3.0
+# Even tightly packed cells share less border than this, in diameters of the smaller one.
+_BROAD = 0.8
 
 
 def outline_white_cells(field: Field, nuclear: Mask) -> Iterator[Outline]:
     """The white cells whose nuclei are among these working pixels."""
     candidates = find_nuclei(field, nuclear)
     nuclei = [c for c in candidates if c.area >= _MIN_NUCLEUS_AREA and c.score >= _MIN_SCORE]
-    centers = np.array([nucleus.center for nucleus in nuclei]).reshape(-1, 2)
-    taken = set()
-    for index, nucleus in enumerate(nuclei):
-        if index in taken:
-            continue
-        apart = np.linalg.norm(centers - nucleus.center, axis=1) / field.scale.rbc_diameter_px
-        near = [i for i in np.argsort(apart, kind="stable") if i != index and apart[i] < 3]
-        if near and near[0] > index and near[0] not in taken and apart[near[0]] < 1.5:
-            pair = [nucleus, nuclei[near[0]]]
-            joint = outline_cell(field, pair, [nuclei[i] for i in near[1:]])
-            if _is_one_cell(joint):
-                taken.add(near[0])
-                yield joint
-                continue
-        yield outline_cell(field, [nucleus], [nuclei[i] for i in near])
+    centers = np.array([complex(*nucleus.center) for nucleus in nuclei])
+    near = np.abs(centers[:, None] - centers) < _NEAR * field.scale.rbc_diameter_px
+
+    def outline(own: list[int]) -> Outline:
+        others = [i for i in np.flatnonzero(near[own].any(axis=0)) if i not in own]
+        return outline_cell(field, [nuclei[i] for i in own], [nuclei[i] for i in others])
+
+    alone = [outline([index]) for index in range(len(nuclei))]
+    cells = np.arange(len(nuclei))
+    for a, b in np.argwhere(np.triu(near, 1)):
+        if cells[a] != cells[b] and _have_no_neck(alone[a], alone[b]):
+            cells[cells == cells[b]] = cells[a]
+    for cell in np.unique(cells):
+        own = np.flatnonzero(cells == cell).tolist()
+        yield outline(own) if len(own) > 1 else alone[own[0]]
 
 
 def outline_cell(field: Field, own: list[Candidate], others: list[Candidate]) -> Outline:
@@ -52,9 +54,15 @@ def outline_cell(field: Field, own: list[Candidate], others: list[Candidate]) ->
     center, reach = np.mean([nucleus.center for nucleus in own], axis=0), REACH_PX / zoom
     window = Window.around(field.shape, (*(center - reach), *(center + reach)), zoom)
     density = shapes.blur(optical_density(field.glass.flatten(field.rgb, window)), 0.6)
-    seed, allowed = _mark(window, own), np.ones(window.shape, np.uint8)
+    seed, allowed = (
+        _mark(window, *(nucleus.points for nucleus in own)),
+        np.ones(window.shape, np.uint8),
+    )
     if others:
-        allowed = as_mask(shapes.depth(1 - seed) <= shapes.depth(1 - _mark(window, others)))
+        allowed = as_mask(
+            shapes.depth(1 - seed)
+            <= shapes.depth(1 - _mark(window, *(nucleus.points for nucleus in others)))
+        )
 
     chromatin = shapes.blur(np.asarray(cv2.transform(density, _CHROMATIN), np.float32), 0.7)
     dark = float(np.sort(chromatin[seed > 0])[np.count_nonzero(seed) * 7 // 10])
@@ -70,10 +78,9 @@ def outline_cell(field: Field, own: list[Candidate], others: list[Candidate]) ->
     return Outline.from_masks(window, shapes.fill_holes(nucleus, _VACUOLE_PX), cell)
 
 
-def _mark(window: Window, candidates: list[Candidate]) -> Mask:
-    points = window.locate(np.concatenate([candidate.points for candidate in candidates]))
+def _mark(window: Window, *points: Gray) -> Mask:
     mask = np.zeros(window.shape, np.uint8)
-    mask[tuple(points.T)] = 1
+    mask[tuple(window.locate(np.concatenate(points)).T)] = 1
     return shapes.morph(mask, cv2.MORPH_DILATE, 3)
 
 
@@ -89,9 +96,9 @@ def _darker_cluster(chromatin: Gray, region: Mask, dark: float) -> Mask:
     return as_mask(chromatin > level)
 
 
-def _is_one_cell(outline: Outline) -> bool:
-    cell = as_mask(outline.cell > 0)
-    if np.count_nonzero(outline.nucleus > 0) >= _LOBED_RATIO * np.count_nonzero(cell):
-        return False
-    body = max(cv2.findContours(cell, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=len)
-    return cv2.contourArea(body) >= _ONE_BODY_SOLIDITY * cv2.contourArea(cv2.convexHull(body))
+def _have_no_neck(a: Outline, b: Outline) -> bool:
+    """Whether two outlines meet so broadly that they are one cell, cut between its lobes."""
+    ours, theirs = a.cell > 0, _mark(a.window, b.points())
+    border_px = np.count_nonzero(shapes.morph(theirs, cv2.MORPH_DILATE, 5)[ours]) / 2.5
+    smaller_px = min(np.count_nonzero(ours), np.count_nonzero(b.cell > 0))
+    return bool(border_px > _BROAD * np.sqrt(4 / np.pi * smaller_px))
