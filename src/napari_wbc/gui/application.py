@@ -19,6 +19,5 @@ def open_viewer(config: Path | None = None, *, show: bool = True) -> tuple[napar
 
 def launch(config: Path | None = None) -> None:
     """Open the viewer, and run it until it is closed."""
-    viewer, _ = open_viewer(config)
+    _kept_alive = open_viewer(config)
     napari.run()
-    viewer.close()

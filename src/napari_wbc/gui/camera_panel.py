@@ -3,7 +3,7 @@
 from enum import Enum
 from pathlib import Path
 
-from magicgui.widgets import CheckBox
+from magicgui.widgets import CheckBox, PushButton
 from qtpy.QtWidgets import QFileDialog
 
 from napari_wbc.gui import controls
@@ -25,10 +25,12 @@ class CameraPanel:
         self._session = session
         self._sources: dict[Source, None] = dict.fromkeys([SMEAR, DEMO])
         self.source = controls.Menu("Where the frames come from", self._choose)
-        self.live = controls.button(
+        self.live: PushButton = controls.button(
             "Live", "Start or stop the camera (F5)", lambda: session.set_live(not session.live)
         )
-        self.snap = controls.button("Snap", "Keep a frame, with its outlines (F6)", session.snap)
+        self.snap: PushButton = controls.button(
+            "Snap", "Keep a frame, with its outlines (F6)", session.snap
+        )
         self.exposure = controls.number(
             "ms", "Exposure time", lambda ms: session.adjust(lambda m: m.set_exposure(ms))
         )
@@ -36,7 +38,7 @@ class CameraPanel:
             "On a manual stand, say which objective is in place",
             lambda name: session.adjust(lambda m: m.set_objective(name)),
         )
-        self.fill = CheckBox(value=True, text="Show the live masks (H)")
+        self.fill: CheckBox = CheckBox(value=True, text="Show the live masks (H)")
         for button in (self.live, self.snap):
             button.native.setMinimumHeight(BUTTON_HEIGHT_PX)
         self._objective_row = controls.row(self.objective, label="Objective")

@@ -5,7 +5,7 @@ from typing import Any
 
 from magicgui.widgets import ComboBox, Container, FloatSpinBox, Label, PushButton, Widget
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QComboBox, QSizePolicy
+from qtpy.QtWidgets import QComboBox, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
 # Every panel's labels are this wide, so that their controls line up.
 LABEL_WIDTH_PX = 75
@@ -33,6 +33,28 @@ class Menu(ComboBox):
 
     def reset_choices(self, *_: Any) -> None:
         """magicgui would empty the list whenever it gets a new parent."""
+
+
+class Section(QWidget):
+    """A panel that folds away. superqt's draws its arrow in black, on the dark theme too."""
+
+    def __init__(self, title: str, panel: Widget, *, expanded: bool) -> None:
+        super().__init__()
+        self._title, self._panel = title, panel
+        self.heading = QPushButton()
+        self.heading.setStyleSheet("text-align: left; background: none; font-weight: bold;")
+        self.heading.setCheckable(True)
+        self.heading.setChecked(expanded)
+        self.heading.toggled.connect(self._expand)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.heading)
+        layout.addWidget(panel.native)
+        self._expand(expanded)
+
+    def _expand(self, expanded: bool) -> None:
+        self.heading.setText(f"{'▾' if expanded else '▸'} {self._title}")
+        self._panel.native.setVisible(expanded)
 
 
 def button(text: str, tooltip: str, clicked: Callable[[], object]) -> PushButton:

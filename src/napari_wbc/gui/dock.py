@@ -2,11 +2,9 @@
 
 from collections.abc import Callable
 
-from magicgui.widgets import Widget
 from napari import Viewer
 from qtpy.QtCore import QSize, Qt, Signal
 from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
-from superqt import QCollapsible
 
 from napari_wbc.gui import controls
 from napari_wbc.gui.camera_panel import CameraPanel
@@ -38,7 +36,7 @@ class Dock(QScrollArea):
         self._news.connect(self._receive, Qt.ConnectionType.QueuedConnection)
         source = last_source() if core is None else BorrowedCore(core)
         self.session = Session(source, self._news.emit)
-        self.live_layers = LiveLayers(viewer)
+        self.live_layers = LiveLayers.of(viewer)
         self._stills = Stills(viewer, self.session, self.live_layers)
         self._keys = Keys(self)
 
@@ -51,19 +49,22 @@ class Dock(QScrollArea):
             "Segment the selected RGB image, or every plane of a stack",
             self._stills.segment_or_cancel,
         )
-        self._simulator_section = _section("Simulator", self.simulator.widget, expanded=True)
+        self._simulator_section = controls.Section(
+            "Simulator", self.simulator.widget, expanded=True
+        )
         self._lay_out(
             self.camera.buttons.native,
             self.status.figures.native,
             self.camera.settings.native,
             self.segment.native,
             self._simulator_section,
-            _section("Method and template", self.methods.widget, expanded=False),
+            controls.Section("Method and template", self.methods.widget, expanded=False),
             self.status.widget.native,
         )
 
         self.session.state_changed.connect(self._follow_state)
         self.session.live_result.connect(self.live_layers.show)
+        self.camera.fill.value = self.live_layers.overlays_visible
         self.camera.fill.changed.connect(self.live_layers.set_overlays_visible)
         self._stills.reported.connect(self.status.show_report)
         self._stills.progressed.connect(self._show_progress)
@@ -101,15 +102,3 @@ class Dock(QScrollArea):
         self._keys.detach()
         self.session.close()
         self._stills.end_job()
-
-
-def _section(title: str, panel: Widget, *, expanded: bool) -> QCollapsible:
-    section = QCollapsible(title, collapsedIcon="▶")
-    section.toggleButton().setStyleSheet("text-align: left; background: none; font-weight: bold;")
-    for layout in (section.layout(), section.content().layout()):
-        if layout is not None:
-            layout.setContentsMargins(0, 0, 0, 0)
-    section.addWidget(panel.native)
-    if expanded:
-        section.expand(animate=False)
-    return section

@@ -1,6 +1,7 @@
 """The layers that Live reuses."""
 
-from typing import Any
+import weakref
+from typing import Any, ClassVar
 
 import numpy as np
 from napari import Viewer
@@ -22,15 +23,27 @@ class LiveLayers:
     user's layer of the same name is never touched.
     """
 
+    _by_viewer: ClassVar[weakref.WeakKeyDictionary[Viewer, "LiveLayers"]] = (
+        weakref.WeakKeyDictionary()
+    )
+
+    @classmethod
+    def of(cls, viewer: Viewer) -> "LiveLayers":
+        """A viewer has one set, so that a dock that is opened again goes on with it."""
+        if viewer not in cls._by_viewer:
+            cls._by_viewer[viewer] = cls(weakref.proxy(viewer))
+        return cls._by_viewer[viewer]
+
     def __init__(self, viewer: Viewer) -> None:
         self._viewer = viewer
         self._layers: dict[str, Layer] = {}
         self._own_arrays: dict[str, NDArray[Any]] = {}
         self._overlays: list[Layer] = []
-        self._overlays_visible = True
+        self.overlays_visible = True
         self._running = False
         self._left: list[tuple[Layer, Any]] = []
         self.shown: Result | None = None
+        viewer.layers.events.inserted.connect(self._welcome)
 
     @property
     def layers(self) -> list[Layer]:
@@ -77,7 +90,7 @@ class LiveLayers:
         self._left = [(layer, _contents(layer)) for layer in self.layers]
 
     def set_overlays_visible(self, visible: bool) -> None:
-        self._overlays_visible = visible
+        self.overlays_visible = visible
         for layer in self._overlays:
             layer.visible = visible and self._layers[IMAGE].visible
 
@@ -95,6 +108,12 @@ class LiveLayers:
         if self.image in self.layers:
             self._layers[IMAGE].visible = True
 
+    def _welcome(self) -> None:
+        """napari fits the view to the first image opened; ours must not take that place."""
+        *others, top = self._viewer.layers
+        if isinstance(top, Image) and others == self.layers:
+            placement.bring_into_view(self._viewer, top)
+
     def _give_to_user(self) -> None:
         """Edits are never overwritten: they stay, with their image, and Live takes new layers."""
         for layer in self.layers:
@@ -102,7 +121,7 @@ class LiveLayers:
         self._layers, self._overlays, self.shown = {}, [], None
 
     def _show_array(self, role: str, data: NDArray[Any], result: Result) -> None:
-        layer, own = self._layers.get(role), self._own_arrays.get(role)
+        layer = self._layers.get(role)
         if layer is None:
             where = placement.of_pixels(result.frame.pixel_size_um)
             if role == IMAGE:
@@ -112,7 +131,7 @@ class LiveLayers:
                 style = {"name": NAMES[role], "opacity": overlays.FILL_OPACITY[role]}
                 layer = overlays.mask_layer(role, data.copy(), where, **style)
             self._add(role, layer)
-        elif layer.data is own and (layer.data.shape, layer.data.dtype) == (data.shape, data.dtype):
+        elif layer.data is self._own_arrays[role] and _form(layer.data) == _form(data):
             # Less than half the cost of setting `data`.
             np.copyto(layer.data, data)
             _redraw(layer)
@@ -140,7 +159,7 @@ class LiveLayers:
         below = [self._layers[other] for other in ORDER[:rank] if other in self._layers]
         above = [self._layers[other] for other in ORDER[rank:] if other in self._layers]
         if below:
-            layer.visible = self._overlays_visible and below[0].visible
+            layer.visible = self.overlays_visible and below[0].visible
         index = layers.index(below[-1]) + 1 if below else len(layers)
         selected = set(layers.selection)
         layers.insert(layers.index(above[0]) if above and not below else index, layer)
@@ -154,7 +173,7 @@ class LiveLayers:
         for layer in self._layers.values():
             layer.scale, layer.units = where["scale"], where["units"]
             layer.refresh()
-        self._viewer.fit_to_view(layers=[self._layers[IMAGE]])
+        placement.bring_into_view(self._viewer, self._layers[IMAGE])
 
 
 def _redraw(layer: Layer) -> None:
@@ -163,6 +182,10 @@ def _redraw(layer: Layer) -> None:
 
 def _arrays(result: Result) -> dict[str, NDArray[Any]]:
     return {IMAGE: result.frame.rgb} | {mask: getattr(result.segmentation, mask) for mask in NAMES}
+
+
+def _form(array: NDArray[Any]) -> object:
+    return array.shape, array.dtype
 
 
 def _optics(result: Result) -> object:

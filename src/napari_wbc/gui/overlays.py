@@ -23,9 +23,9 @@ COLORS = {"rbc": "#0080ff", "cytoplasm": "#00c48c", "nucleus": "#ffe800"}
 FILL_OPACITY = {"rbc": 0.2, "cytoplasm": 0.35, "nucleus": 0.5}
 # Dark, for a bright field. The question mark says "unsure" to those who cannot see the red.
 SURE_COLOR, UNSURE_COLOR = "#101020", "#c02000"
-TEXT_POINTS = 12
+TEXT_POINTS = 10
 # Half the height and half the width of a name, as shares of an image that fills the canvas.
-TEXT_GAP, TEXT_MARGIN = 0.018, 0.07
+TEXT_GAP, TEXT_MARGIN = 0.016, 0.075
 
 PlacedCells = Sequence[tuple[Plane, Cell]]
 

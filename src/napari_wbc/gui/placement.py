@@ -4,12 +4,16 @@ import math
 from typing import Any
 
 import numpy as np
+from napari import Viewer
 from napari.layers import Image, Layer
 
 from napari_wbc.workflows.stacks import Plane, Stack
 
 Placement = dict[str, Any]
 """Keywords for a layer's constructor."""
+
+# The share of the canvas that napari's own "reset view" fills.
+FILLED = 0.95
 
 
 def of_pixels(pixel_size_um: float | None) -> Placement:
@@ -37,6 +41,20 @@ def plane_at(layer: Layer, world_point: tuple[float, ...]) -> Plane:
     index = np.round(layer.world_to_data(world_point)[:-2])
     last = np.subtract(layer.level_shapes[0][:-2], 1)
     return tuple(int(i) for i in np.clip(index, 0, last))
+
+
+def bring_into_view(viewer: Viewer, layer: Layer) -> None:
+    """Fit the view to a layer. napari's own fails beside a stack, and ignores the scene's units."""
+    corners = np.zeros((2, viewer.dims.ndim))
+    corners[:, -layer.ndim :] = layer.extent.world
+    if scene_units := viewer.layers.extent.units:
+        pairs = zip(layer.units, scene_units[-layer.ndim :], strict=True)
+        corners[:, -layer.ndim :] *= [(1 * own).m_as(scene) for own, scene in pairs]
+    first, last = corners[:, viewer.dims.displayed[-2:]]
+    if viewer.dims.ndisplay == 2 and (last > first).all():
+        canvas_px = viewer.canvas.viewbox_size(viewer.layers)
+        viewer.scene.camera.center = tuple((first + last) / 2)
+        viewer.scene.camera.zoom = FILLED * min(canvas_px / (last - first))
 
 
 def pixels_of(layer: Layer | None) -> Stack:

@@ -33,7 +33,7 @@ def add_snap(viewer: Viewer, result: Result, under: Sequence[Layer] = ()) -> Ima
     if under:
         viewer.layers.selection = selected
     else:
-        viewer.fit_to_view(layers=[image])
+        placement.bring_into_view(viewer, image)
     return image
 
 
@@ -96,7 +96,7 @@ def _index_plane_in_view(viewer: Viewer, layer: Labels) -> None:
     def update() -> None:
         table = layer.features
         if dims.ndim >= layer.ndim and {"label", *axes} <= set(table):
-            in_view = (table[axes] == placement.plane_at(layer, dims.point)).all(axis=1)
+            in_view = (table[axes].to_numpy() == placement.plane_at(layer, dims.point)).all(axis=1)
             layer.features = table.assign(index=table["label"].where(in_view, -1))
 
     layer.events.set_data.connect(update)

@@ -61,10 +61,10 @@ class Stills:
         if not (selected := self._selected()):
             return None
         image, stack = selected
+        name, plane = image.name, placement.plane_at(image, self._viewer.dims.point)
         if image is self._live.image and (shown := self._live.shown):
-            return image.name, lambda: shown.frame.rgb  # the layer's own array keeps changing
-        plane = placement.plane_at(image, self._viewer.dims.point)
-        return image.name, lambda: stack.frame(plane).rgb
+            return name, lambda: shown.frame.rgb  # the layer's own array keeps changing
+        return name, lambda: stack.frame(plane).rgb
 
     def end_job(self) -> None:
         if self._job is not None:

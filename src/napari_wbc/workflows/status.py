@@ -9,7 +9,7 @@ def counts(white: int, red: int) -> str:
 
 
 def rates(camera_per_s: float, results_per_s: float) -> str:
-    return f"Camera {camera_per_s:.0f} fps, segmented {results_per_s:.0f} fps"
+    return f"Camera {camera_per_s:.0f} fps, analysed {results_per_s:.0f} fps"
 
 
 def sentence(error: Exception) -> str:

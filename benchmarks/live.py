@@ -1,0 +1,160 @@
+"""Time Live: a camera replays 2080 × 1542 frames at 30 a second into the dock of a real viewer.
+
+    NAPARI_WBC_DATA=... xvfb-run -a python benchmarks/live.py [--seconds 60] [--painting off]
+
+Each frame is another field than the one before, so none is passed over as noise. The camera
+writes its number into the first pixels, and the image layer is asked which one it shows.
+"""
+
+import argparse
+import itertools
+import os
+import sys
+import tempfile
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+from frames import SHAPE, tiled_frames
+from pymmcore_plus.experimental.unicore import SimpleCameraDevice
+from qtpy.QtCore import QEventLoop, Qt, QTimer
+
+from napari_wbc.gui import open_viewer
+from napari_wbc.workflows import sources
+from napari_wbc.workflows.analysis import Analysis
+
+FRAMES_PER_S = 30
+FIELDS = 12
+# The first frames load the network and make the layers.
+WARM_UP_S = 3
+# For the frames that are still on their way when the time is up.
+DRAIN_S = 1
+
+LEAST_SEGMENTED = 0.95
+MOST_LATENCY_MS = 70
+MOST_GUI_MS = 12
+
+CONFIG = f"""
+#py pyDevice,Camera,{__name__},ReplayCamera
+Property,Core,Initialize,1
+#py Property,Core,Camera,Camera
+"""
+
+
+class ReplayCamera(SimpleCameraDevice):
+    fields: ClassVar[list[np.ndarray]] = []
+    buffered_s: ClassVar[list[float]] = []
+    """When each frame reached the core's buffer, by its number."""
+
+    def get_exposure(self):
+        return 1000 / FRAMES_PER_S
+
+    def set_exposure(self, exposure):
+        raise ValueError("A replay has no exposure.")
+
+    def sensor_shape(self):
+        return (*SHAPE, 3)
+
+    def dtype(self):
+        return np.uint8
+
+    def snap(self, buffer):
+        number = len(self.buffered_s)
+        np.copyto(buffer, self.fields[number % len(self.fields)])
+        buffer[0, 0] = list(number.to_bytes(3))
+        self.buffered_s.append(time.perf_counter())
+        return {}
+
+    def start_sequence(self, n, get_buffer):
+        start_s = time.perf_counter()
+        for count, metadata in zip(itertools.count(1), super().start_sequence(n, get_buffer)):
+            yield metadata
+            time.sleep(max(0, start_s + count / FRAMES_PER_S - time.perf_counter()))
+
+
+@dataclass(frozen=True, eq=False)
+class CountedAnalysis(Analysis):
+    white_cells: dict[int, int] = field(default_factory=dict)
+    """How many were found, for each frame that really went through `segment`."""
+
+    def segment(self, frame):
+        result = super().segment(frame)
+        self.white_cells[number_of(frame.rgb)] = len(result.segmentation.cells)
+        return result
+
+
+def number_of(rgb):
+    return int.from_bytes(bytes(rgb[0, 0]))
+
+
+def run_for(seconds):
+    loop = QEventLoop()
+    QTimer.singleShot(round(1000 * seconds), Qt.TimerType.PreciseTimer, loop.quit)
+    loop.exec()
+
+
+def measure(config, seconds, painting):
+    """Print one run's figures, and say whether they meet the targets."""
+    viewer, dock = open_viewer(config, show=painting)
+    dock.session.analysis = analysis = CountedAnalysis()
+    started_s, shown = [], {}
+
+    def updated():
+        shown[number_of(dock.live_layers.image.data)] = started_s[-1], time.perf_counter()
+
+    dock.session.live_result.connect(lambda: started_s.append(time.perf_counter()), priority=1)
+    dock.session.live_result.connect(updated, priority=-1)
+    run_for(WARM_UP_S)
+    first = len(ReplayCamera.buffered_s)
+    run_for(seconds)
+    sent = range(first, len(ReplayCamera.buffered_s))
+    run_for(DRAIN_S)
+    viewer.close()
+
+    found = [analysis.white_cells[n] for n in sent if n in analysis.white_cells]
+    times = np.array([(ReplayCamera.buffered_s[n], *shown[n]) for n in sent if n in shown]) * 1000
+    latency_ms, gui_ms = times[:, 2] - times[:, 0], times[:, 2] - times[:, 1]
+    share = len(found) / len(sent)
+    median_ms, p95_ms = np.percentile(latency_ms, [50, 95])
+    print(
+        f"Painting {'on' if painting else 'off'}, method {analysis.method}, {seconds:g} s\n"
+        f"  camera            {len(sent)} frames, {len(sent) / seconds:.1f} a second\n"
+        f"  segmented         {len(found)} ({share:.1%}), {np.mean(found):.2f} white cells each\n"
+        f"  layers updated    {len(times)} ({len(times) / len(sent):.1%})\n"
+        f"  buffer to layers  median {median_ms:.1f} ms, 95th percentile {p95_ms:.1f} ms\n"
+        f"  GUI thread        median {np.median(gui_ms):.1f} ms"
+    )
+    return (
+        len(found) >= LEAST_SEGMENTED * FRAMES_PER_S * seconds
+        and p95_ms <= MOST_LATENCY_MS
+        and np.median(gui_ms) <= MOST_GUI_MS
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--painting", choices=["off", "on"], help="default: one run of each")
+    arguments = parser.parse_args()
+    if "NAPARI_WBC_DATA" not in os.environ:
+        sys.exit("Set NAPARI_WBC_DATA to the folder of labelled smears.")
+    data = Path(os.environ["NAPARI_WBC_DATA"])
+    ReplayCamera.fields += [frame.rgb for frame in tiled_frames(data, FIELDS)]
+    with tempfile.TemporaryDirectory() as folder:
+        sources.LAST_SOURCE_FILE = Path(folder, "source.json")  # spare the user's own
+        config = Path(folder, "replay.cfg")
+        config.write_text(CONFIG)
+        met = arguments.painting == "on" or measure(config, arguments.seconds, painting=False)
+        if arguments.painting != "off":
+            measure(config, arguments.seconds, painting=True)
+    if not met:
+        sys.exit(
+            f"With painting off, the targets are {LEAST_SEGMENTED:.0%} segmented,"
+            f" {MOST_LATENCY_MS} ms at the 95th percentile and {MOST_GUI_MS} ms on the GUI thread."
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,167 @@
+"""A real viewer with the real dock. The window is not shown, so nothing is painted."""
+
+import threading
+from dataclasses import replace
+
+import napari
+import numpy as np
+import pytest
+from napari.settings import NapariSettings
+from qtpy.QtWidgets import QFileDialog
+
+from napari_wbc.microscope import configs
+from napari_wbc.simulator import Slide
+from napari_wbc.types import CellType
+from napari_wbc.workflows import analysis, sources
+
+
+class User:
+    """Works the dock by its controls, and waits for what they do."""
+
+    def __init__(self, viewer, dock, qtbot, monkeypatch):
+        self.viewer, self.dock, self.layers = viewer, dock, viewer.layers
+        self._qtbot, self._monkeypatch = qtbot, monkeypatch
+
+    @property
+    def names(self):
+        return [layer.name for layer in self.layers]
+
+    @property
+    def shown(self):
+        return self.dock.live_layers.shown
+
+    @property
+    def state(self):
+        return self.dock.session.state
+
+    def until(self, condition):
+        self._qtbot.waitUntil(lambda: bool(condition()), timeout=60_000)
+
+    def until_said(self, line, words):
+        self.until(lambda: words in line.value and not line.native.isHidden())
+
+    def until_refused(self, words):
+        self.until_said(self.dock.status.problem, words)
+        assert "\n" not in self.dock.status.problem.value
+
+    def choose(self, menu, text, path=None):
+        """Pick from a menu, and answer its file dialog with `path`."""
+        answer = str(path or "")
+        self._monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (answer, ""))
+        self._monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: answer)
+        index = menu.native.findText(text)
+        assert index >= 0, text
+        menu.native.setCurrentIndex(index)
+        menu.native.activated.emit(index)
+
+    def load(self, config):
+        self.choose(self.dock.camera.source, "Micro-Manager configuration…", config)
+
+    def next_result(self):
+        results = []
+        self.dock.session.live_result.connect(take := lambda result: results.append(result))
+        self.until(lambda: results)
+        self.dock.session.live_result.disconnect(take)
+
+    def live(self):
+        assert self.dock.camera.live.text == "Live"
+        self.dock.camera.live.native.click()
+        self.next_result()
+
+    def stop(self):
+        assert self.dock.camera.live.text == "Stop"
+        self.dock.camera.live.native.click()
+        self.until(lambda: self.dock.camera.live.text == "Live")
+
+    def snap(self):
+        return self._new_layers(self.dock.camera.snap, "snap")[0]
+
+    def segment(self, layer):
+        self.layers.selection.active = layer
+        return self._new_layers(self.dock.segment, "")
+
+    def show_steps(self, layer):
+        self.layers.selection.active = layer
+        return self._new_layers(self.dock.methods.steps, "1. ")
+
+    def assert_live_is_one_frame(self):
+        image, *masks = self.dock.live_layers.layers[:4]
+        size_um = self.shown.frame.pixel_size_um
+        expected = analysis.segment(image.data, pixel_size_um=size_um, method=self.shown.method)
+        for layer, name in zip(masks, ("rbc", "cytoplasm", "nucleus"), strict=True):
+            assert np.array_equal(layer.data, getattr(expected, name))
+            assert layer.contour == 0
+        for layer in (image, *masks):
+            assert tuple(layer.scale) == (size_um or 1,) * 2
+            assert str(layer.units[0]) == ("micrometer" if size_um else "pixel")
+        for layer in masks[1:]:
+            assert list(layer.features.get("area_px", [])) == [c.area_px for c in expected.cells]
+
+    def _new_layers(self, button, prefix):
+        before = list(self.layers)
+
+        def new():
+            return [layer for layer in self.layers if layer not in before]
+
+        button.native.click()
+        self.until(lambda: any(layer.name.startswith(prefix) for layer in new()))
+        return [layer for layer in new() if layer not in self.dock.live_layers.layers]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_napari_settings():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("napari.settings._SETTINGS", NapariSettings(config_path=None))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def cores(qapp, tmp_path, monkeypatch):
+    """Every core that a test loads. No test may leave a device open or a thread running."""
+    monkeypatch.setattr(sources, "LAST_SOURCE_FILE", tmp_path / "settings" / "source.json")
+    loaded, load, threads = [], configs.load, set(threading.enumerate())
+    monkeypatch.setattr(configs, "load", lambda config: loaded.append(load(config)) or loaded[-1])
+    yield loaded
+    assert all(core.getLoadedDevices() == ("Core",) for core in loaded)
+    assert set(threading.enumerate()) <= threads
+
+
+@pytest.fixture
+def viewer(cores):
+    viewer = napari.Viewer(show=False)
+    yield viewer
+    viewer.close()
+
+
+@pytest.fixture
+def make_user(qtbot, monkeypatch):
+    return lambda viewer, dock: User(viewer, dock, qtbot, monkeypatch)
+
+
+@pytest.fixture
+def user(viewer, make_user):
+    return make_user(viewer, viewer.window.add_plugin_dock_widget("napari-wbc")[1])
+
+
+@pytest.fixture(scope="session")
+def fields():
+    """Three fields at 0.15 µm a pixel, each with a white cell in the middle."""
+    slide = Slide()
+    cells = slide.white_cells_near((0, 0), 400)[:3]
+    return np.array([slide.render(cell.position_um, (300, 400), 0.15) for cell in cells])
+
+
+@pytest.fixture
+def type_cells(monkeypatch):
+    """Gives every cell one type, so that these tests do not hang on what the network thinks."""
+    segment = analysis.segment
+
+    def type_as(cell_type: CellType, unsure):
+        def typed(*args, **kwargs):
+            found = segment(*args, **kwargs)
+            cells = (replace(cell, cell_type=cell_type, unsure=unsure) for cell in found.cells)
+            return replace(found, cells=tuple(cells))
+
+        monkeypatch.setattr(analysis, "segment", typed)
+
+    return type_as

@@ -1,0 +1,62 @@
+import os
+import subprocess
+import sys
+
+from npe2 import PluginManifest
+
+from napari_wbc.gui import open_viewer
+from napari_wbc.microscope import DEMO_CAMERA
+from napari_wbc.segmentation import segment
+
+
+def test_it_opens_live_on_the_smear_first_and_on_the_last_microscope_after(make_user):
+    for config, name in [(None, "Simulated"), (DEMO_CAMERA, "demo"), (None, "demo")]:
+        user = make_user(*open_viewer(config, show=False))
+        user.next_result()
+        assert name in user.dock.camera.source.native.currentText()
+        assert (user.state.simulation is not None) == (name == "Simulated")
+        user.viewer.close()
+
+
+def test_a_microscope_that_fails_never_falls_back_to_the_simulator(make_user, tmp_path, cores):
+    user = make_user(*open_viewer(tmp_path / "gone.cfg", show=False))
+    user.until_refused("gone.cfg")
+    assert (user.names, cores) == ([], [])
+    user.viewer.close()
+
+
+def test_launch_paints_live_frames_and_exits_cleanly_when_the_window_is_closed(tmp_path):
+    script = f"""
+import pathlib, napari
+from qtpy.QtCore import QTimer
+from napari.qt import get_qapp
+from napari_wbc.gui import launch
+from napari_wbc.workflows import sources
+
+def close_when_live():
+    viewer = napari.current_viewer()
+    if viewer and "nucleus" in viewer.layers:
+        timer.stop()
+        print(viewer.screenshot(flash=False)[..., :3].mean() > 50)
+        napari.settings.get_settings().application.confirm_close_window = False
+        viewer.window._qt_window.windowHandle().close()
+
+sources.LAST_SOURCE_FILE = pathlib.Path({str(tmp_path / "source.json")!r})
+timer = QTimer(get_qapp(), timeout=close_when_live)
+timer.start(100)
+launch()
+"""
+    environment = os.environ | {"NAPARI_CONFIG": str(tmp_path / "napari.yaml")}
+    command = [sys.executable, "-c", script]
+    run = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
+    assert (run.returncode, run.stdout.strip()) == (0, "True"), run.stderr
+    assert "Traceback" not in run.stderr
+
+
+def test_the_manifest_is_valid_and_every_sample_shows_white_cells(viewer):
+    manifest = PluginManifest.from_distribution("napari-wbc")
+    manifest.validate_imports()
+    for sample in manifest.contributions.sample_data:
+        (layer,) = viewer.open_sample("napari-wbc", sample.key)
+        assert (layer.rgb, layer.scale[-1]) == (True, 0.11)
+        assert all(segment(rgb).cells for rgb in layer.data.reshape(-1, *layer.data.shape[-3:]))
