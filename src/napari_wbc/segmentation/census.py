@@ -194,7 +194,7 @@ def _at(image: NDArray[np.generic], points: NDArray[np.complexfloating]) -> NDAr
     """The image at points given as row + col·i, held to its edge."""
     rows = np.rint(points.real).astype(np.intp).clip(0, image.shape[0] - 1)
     cols = np.rint(points.imag).astype(np.intp).clip(0, image.shape[1] - 1)
-    return image[rows, cols].astype(np.float32)
+    return np.asarray(image[rows, cols], np.float32)
 
 
 def _commonest(diameters: Gray, weights: NDArray[np.floating]) -> NDArray[np.bool_]:

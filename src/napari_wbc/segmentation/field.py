@@ -39,7 +39,7 @@ class Field:
     @cached_property
     def flat(self) -> RGB:
         """The working image, on even, neutral glass."""
-        return self.glass.flatten(self.rgb, self.window)
+        return self.glass.flatten(self.rgb, self.window, average=True)
 
 
 def survey(rgb: RGB, pixel_size_um: float | None = None) -> Field:

@@ -1,13 +1,13 @@
 """Candidates for white cells: nuclei, with touching ones split and a cell's lobes joined."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from napari_wbc.segmentation import shapes
 from napari_wbc.segmentation.field import WORKING_RBC_PX as RBC_PX
@@ -58,7 +58,7 @@ class _Lobe:
     whole: bool
 
 
-def find_nuclei(field: Field, nuclear: Mask, corner: ArrayLike = (0, 0)) -> list[Candidate]:
+def find_nuclei(field: Field, nuclear: Mask, corner: Sequence[int] = (0, 0)) -> list[Candidate]:
     """Group the working pixels of nuclear colour into candidates, from top to bottom.
 
     `nuclear` may be a part of the working image that starts at `corner`.

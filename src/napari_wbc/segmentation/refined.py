@@ -104,7 +104,7 @@ def _parts_of(field: Field, pixels: NDArray[np.intp]) -> list[Candidate]:
     corner = pixels.min(axis=0) - 2
     mask = np.zeros(pixels.max(axis=0) - corner + 3, np.uint8)
     mask[tuple((pixels - corner).T)] = 1
-    return find_nuclei(field, mask, corner)
+    return find_nuclei(field, mask, corner.tolist())
 
 
 def _read_centered(field: Field, candidate: Candidate) -> Reading:

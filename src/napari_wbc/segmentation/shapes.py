@@ -51,11 +51,11 @@ def components(mask: Mask) -> tuple[Ids, NDArray[np.int32]]:
 
 def parts_touching(mask: Mask, seeds: Mask) -> Mask:
     """The connected parts of `mask` that overlap `seeds`."""
-    count, ids = cv2.connectedComponents(mask)
-    keep = np.zeros(count, np.uint8)
+    ids, table = components(mask)
+    keep = np.zeros(len(table), np.uint8)
     keep[ids[seeds > 0]] = 1
     keep[0] = 0
-    return keep.take(np.asarray(ids, np.int32))
+    return keep.take(ids)
 
 
 def drop_specks(mask: Mask, min_area_px: float) -> Mask:
@@ -69,7 +69,7 @@ def fill_holes(mask: Mask, max_area_px: float = np.inf, min_roundness: float = 0
     """Fill the holes up to an area. Roundness is 4π area / perimeter², near 0.9 for a circle."""
     contours, tree = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     filled = as_mask(mask > 0)
-    for index in np.flatnonzero(tree[0, :, 3] >= 0) if contours else ():
+    for index in np.flatnonzero(tree[0, :, 3] >= 0).tolist() if contours else ():
         hole = contours[index]
         area = cv2.contourArea(hole)
         if (
@@ -100,7 +100,7 @@ def watershed(markers: Ids, mask: Mask) -> Ids:
     cv2.watershed(cv2.cvtColor(as_mask(ids != outside), cv2.COLOR_GRAY2RGB), ids)
     ids[ids == outside] = 0
     # The ridges, which OpenCV marks -1, go to a neighbour.
-    flat, width = ids.ravel(), ids.shape[1]
+    flat, width = ids.ravel(), mask.shape[1] + 4
     ridges = np.flatnonzero(flat[2 * width : -2 * width] < 0) + 2 * width
     around = np.add.outer([-width, 0, width], [-1, 0, 1]).reshape(-1, 1)
     flat[ridges] = flat.take(ridges + around).max(axis=0, initial=0)

@@ -20,6 +20,14 @@ def purple(density: Gray) -> Gray:
     return np.subtract(density[..., 1], density[..., 2])
 
 
+def absorbed(density: Gray, red_cell: Gray) -> Gray:
+    """The light that a green density takes, as a share of what a red cell takes.
+
+    Optics blur light and not density, so a cell's true edge is where this is a half.
+    """
+    return np.asarray(np.expm1(-density) / np.expm1(-max(red_cell[1], 2 * MIN_DENSITY)), "f4")
+
+
 def nuclear_score(density: Gray, red_cell: Gray) -> Gray:
     """0 for the red cells' own colour, and past 1 for a nucleus, be it magenta or blue."""
     score = purple(density - red_cell) / (_PURPLE_STEP + _PURPLE_PER_DENSITY * red_cell[1])

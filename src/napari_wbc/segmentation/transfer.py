@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from napari_wbc.segmentation.clustering import Histogram, kmeans, nearest
 from napari_wbc.segmentation.glass import optical_density
 from napari_wbc.segmentation.shapes import Gray
-from napari_wbc.segmentation.stains import MIN_DENSITY, nuclear_score
+from napari_wbc.segmentation.stains import absorbed, nuclear_score
 from napari_wbc.types import RGB
 
-# Colours are clustered by density, in red cells, and by nuclear score. Both are capped, so that
+# Colours are clustered by the light they absorb and by nuclear score. Both are capped, so that
 # a pile of red cells or one very dark nucleus cannot drag a centre away.
 _CAPS = np.array([1.15, 1.6], np.float32)
 # Below this a cluster is flat colour, and stretching it would only amplify rounding.
@@ -74,7 +74,7 @@ def cluster_colors(histogram: Histogram, rbc_density: Gray) -> NDArray[np.intp]:
     a nucleus's colour, and is otherwise dissolved.
     """
     density = optical_density(histogram.colors)[0]
-    in_red_cells = density[:, 1] / max(rbc_density[1], 2 * MIN_DENSITY)
+    in_red_cells = absorbed(density[:, 1], rbc_density)
     points = np.column_stack([in_red_cells, nuclear_score(density, rbc_density)]).clip(0, _CAPS)
     seeds = np.array([[0, 0], [1, 0], _CAPS], np.float32)
     parts, centers = kmeans(points, histogram.counts, seeds)

@@ -41,10 +41,14 @@ class Window:
         return sum(self.shape) / (self.bottom - self.top + self.right - self.left)
 
     def sample(self, frame: NDArray[T], *, average: bool = False) -> NDArray[T]:
-        """The window's part of an image of the frame's size. Averaging is slow, but has no moiré."""
-        how = cv2.INTER_AREA if average and self.zoom < 1 else cv2.INTER_LINEAR
-        part = cast("cv2.typing.MatLike", frame[self.slices])
-        return cast("NDArray[T]", cv2.resize(part, self.shape[::-1], interpolation=how))
+        """The window's part of an image of the frame's size.
+
+        Averaging sixteen samples a pixel, not four, places edges within a fraction of a pixel.
+        """
+        part, (rows, cols) = cast("cv2.typing.MatLike", frame[self.slices]), self.shape
+        if average and self.zoom < 0.7:
+            part = cv2.resize(part, (2 * cols, 2 * rows))
+        return cast("NDArray[T]", cv2.resize(part, (cols, rows)))
 
     def sample_overview(self, overview: NDArray[T], frame_shape: tuple[int, ...]) -> NDArray[T]:
         """The window's part of a smooth image that spans the frame in fewer pixels."""
