@@ -1,5 +1,5 @@
 name: napari-wbc
-display_name: Blood smear
+display_name: napari-wbc
 categories: [Acquisition, Segmentation, Measurement]
 contributions:
   commands:
@@ -14,7 +14,7 @@ contributions:
       python_name: napari_wbc.gui.samples:stack
   widgets:
     - command: napari-wbc.dock
-      display_name: Screening
+      display_name: Blood smear
   sample_data:
     - key: simulated_field
       display_name: Simulated smear

@@ -1,6 +1,7 @@
 """A real viewer with the real dock. The window is not shown, so nothing is painted."""
 
 import threading
+import time
 from dataclasses import replace
 
 import napari
@@ -35,7 +36,11 @@ class User:
         return self.dock.session.state
 
     def until(self, condition):
-        self._qtbot.waitUntil(lambda: bool(condition()), timeout=60_000)
+        """Returns with the condition true: no frame arrives between the check and the return."""
+        deadline = time.monotonic() + 60
+        while not condition():
+            assert time.monotonic() < deadline, f"Timed out; {self.dock.status.problem.value!r}"
+            self._qtbot.wait(10)
 
     def until_said(self, line, words):
         self.until(lambda: words in line.value and not line.native.isHidden())

@@ -31,10 +31,9 @@ def test_opening_the_dock_opens_no_camera_and_offers_every_method(user, cores):
 
 def test_live_reuses_its_layers_and_reports_counts_and_rates(user):
     user.live()
-    layers, first = list(user.layers)[:4], user.shown
+    layers = list(user.layers)[:4]
     assert user.names[:4] == LIVE_NAMES
-    assert first.segmentation.cells
-    assert user.layers["nucleus"].features["area_um2"].gt(30).any()
+    user.until(lambda: max(user.layers["nucleus"].features.get("area_um2", []), default=0) > 30)
     for _ in range(4):
         user.until(lambda before=user.shown: user.shown is not before)
         user.assert_live_is_one_frame()
@@ -87,8 +86,8 @@ def test_every_method_can_be_chosen_while_live(user):
         user.choose(user.dock.methods.method, method.value)
         user.until(lambda method=method: user.shown.method == method)
         user.assert_live_is_one_frame()
-        cells = user.shown.segmentation.cells
-        assert ("cell types" in user.names) == any(c.cell_type != "unknown" for c in cells)
+        typed = [cell for cell in user.shown.segmentation.cells if cell.cell_type != "unknown"]
+        assert sum(len(layer.data) for layer in list(user.layers)[4:]) == len(typed)
 
 
 def test_the_simulators_controls_act_on_the_camera(user, cores):

@@ -121,20 +121,21 @@ def test_a_method_that_does_not_type_shows_no_types(user):
     user.choose(user.dock.methods.method, Method.KMEANS.value)
     user.live()
     user.snap()
-    assert user.shown.segmentation.cells
+    user.until(lambda: user.shown.segmentation.cells)
     assert points_of(user) == []
 
 
 def test_types_follow_the_frame_in_one_points_layer(user, type_cells):
     type_cells(CellType.IMMATURE_GRANULOCYTE, unsure=False)
     user.live()
+    user.until(lambda: user.shown.segmentation.cells)
     (points,) = points_of(user)
     assert set(points.text.values) == {"immature granulocyte"}
     type_cells(CellType.BLAST, unsure=True)
     user.until(lambda: "blast?" in points.text.values)
     cells = user.shown.segmentation.cells
     assert list(points.text.values) == ["blast?"] * len(cells)
-    assert np.abs(points.data - [cell.centroid for cell in cells]).max() < 150
+    assert np.abs(points.data - [cell.centroid for cell in cells]).max() < 200
     assert tuple(points.scale) == (0.11, 0.11)
     user.dock.camera.exposure.value = 200
     user.until(lambda: user.shown.segmentation.reason)

@@ -160,7 +160,10 @@ def test_the_live_image_is_kept_as_a_snap_before_layers_are_made_from_it(user):
 
 def test_intermediate_images_span_the_plane_in_view(user, fields):
     image = user.viewer.add_image(fields[0], name="field", **PLACED)
+    user.viewer.dims.ndisplay = 3
     layers = user.show_steps(image)
+    user.viewer.dims.ndisplay = 2
+    assert [layer for layer in layers if layer.visible] == layers[-1:]
     steps = intermediate_images(fields[0], pixel_size_um=0.15)
     for layer, step in zip(layers, steps, strict=True):
         assert step.name in layer.name

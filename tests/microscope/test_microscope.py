@@ -123,3 +123,11 @@ def test_a_shared_frame_is_given_once(core, next_frame):
         with pytest.raises(MicroscopeError, match="stopped"):
             next_frame(microscope, frames.append)
         assert len(frames) <= min(2, core.getRemainingImageCount())
+
+
+def test_the_example_in_the_manual_runs(pytestconfig, capsys):
+    page = (pytestconfig.rootpath / "docs" / "microscope.md").read_text(encoding="utf-8")
+    exec(page.split("```python")[1].split("```")[0], {})
+    count, words = capsys.readouterr().out.split(" ", 1)
+    assert int(count) > 0
+    assert words == "white cells at 0.1833 µm a pixel\n"

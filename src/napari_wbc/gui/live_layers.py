@@ -41,6 +41,7 @@ class LiveLayers:
         self._overlays: list[Layer] = []
         self.overlays_visible = True
         self._running = False
+        self._in_view = False
         self._left: list[tuple[Layer, Any]] = []
         self.shown: Result | None = None
         viewer.layers.events.inserted.connect(self._welcome)
@@ -59,13 +60,12 @@ class LiveLayers:
         if not self._running:
             self._start()
         present = self.layers
-        complete = len(present) == len(self._layers)
-        if result is self.shown and complete:
+        if result is self.shown and self._in_view and len(present) == len(self._layers):
             return
         self._layers = {role: layer for role, layer in self._layers.items() if layer in present}
-        before, self.shown = self.shown, result
-        moved = before is None or IMAGE not in self._layers or _optics(before) != _optics(result)
-        if TYPES_NAME in self._layers and (before is None or before.method != result.method):
+        before, self.shown = self.shown or result, result
+        self._in_view &= IMAGE in self._layers and _optics(before) == _optics(result)
+        if TYPES_NAME in self._layers and before.method != result.method:
             self._viewer.layers.remove(self._layers.pop(TYPES_NAME))
 
         cells = [((), cell) for cell in result.segmentation.cells]
@@ -75,7 +75,7 @@ class LiveLayers:
             for mask in ("nucleus", "cytoplasm"):
                 self._layers[mask].features = overlays.features(cells)
         self._show_types(overlays.typed(cells), result)
-        if moved:
+        if not self._in_view:
             self._place(result)
         self._overlays[:] = [layer for role, layer in self._layers.items() if role != IMAGE]
 
@@ -99,8 +99,8 @@ class LiveLayers:
             self._give_to_user()
         self._left = []
         self._running = True
-        if list(self._viewer.layers)[-len(self.layers) :] != self.layers:
-            self.shown = None  # so that the view is fitted again
+        # Whatever has been put on top since may have taken the view elsewhere.
+        self._in_view &= list(self._viewer.layers)[-len(self.layers) :] == self.layers
         for layer in self.layers:
             layer.editable = False
             # Above any snap, which would cover the picture or put its outlines on it.
@@ -146,11 +146,15 @@ class LiveLayers:
             where = placement.of_pixels(result.frame.pixel_size_um)
             self._add(TYPES_NAME, overlays.types_layer(cells, shape, TYPES_NAME, where))
         elif layer is not None and (cells or len(layer.data)):
+            positions = overlays.type_positions(cells, shape)
             # Heard, each change has the viewer work out the extent of the whole scene again.
             with layer.events.blocker_all(), layer.text.events.blocker_all():
-                layer.data = overlays.type_positions(cells, shape)
+                if len(positions) == len(layer.data):
+                    layer.data[:] = positions
+                else:
+                    layer.data = positions
+                    layer.editable = False
                 layer.features = overlays.type_features(cells)
-                layer.editable = False
             _redraw(layer)
 
     def _add(self, role: str, layer: Layer) -> None:
@@ -174,6 +178,7 @@ class LiveLayers:
             layer.scale, layer.units = where["scale"], where["units"]
             layer.refresh()
         placement.bring_into_view(self._viewer, self._layers[IMAGE])
+        self._in_view = True
 
 
 def _redraw(layer: Layer) -> None:

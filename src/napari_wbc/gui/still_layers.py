@@ -68,12 +68,14 @@ def add_steps(viewer: Viewer, image: Image, plane: Plane, steps: Sequence[Step])
         data = np.array(step.image)[(np.newaxis,) * len(plane)]
         keywords = placement.over_plane(image, plane, step.image.shape[:2])
         keywords |= {"name": f"{number}. {step.name} ({image.name})"}
-        keywords |= {"visible": number == len(steps)}
         rgb = step.image.ndim == 3
         layers.append(
             Labels(data, **keywords) if step.is_labels else Image(data, rgb=rgb, **keywords)
         )
     _insert_above(viewer, image, layers)
+    # Only now: a layer that is added hidden has no thumbnail, and breaks napari's 3D view.
+    for layer in layers[:-1]:
+        layer.visible = False
 
 
 def _insert_above(viewer: Viewer, image: Image, layers: Sequence[Layer]) -> None:
