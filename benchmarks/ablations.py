@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from napari_wbc import Segmentation, segment
-from napari_wbc.segmentation.census import take_census
-from napari_wbc.segmentation.field import survey
-from napari_wbc.segmentation.glass import Glass
-from napari_wbc.segmentation.kmeans import assemble
+from napari_wbc.segmentation.cells.assembly import assemble
+from napari_wbc.segmentation.cells.white_cells import outline_white_cells
+from napari_wbc.segmentation.papers.zhang2014 import segment_zhang2014
 from napari_wbc.segmentation.shapes import as_mask
+from napari_wbc.segmentation.survey.census import take_census
+from napari_wbc.segmentation.survey.field import survey
+from napari_wbc.segmentation.survey.glass import Glass
 from napari_wbc.segmentation.transfer import Part, part_image
-from napari_wbc.segmentation.white_cells import outline_white_cells
-from napari_wbc.segmentation.zhang2014 import segment_zhang2014
 from napari_wbc.types import RGB
 
 
@@ -25,7 +25,7 @@ def kmeans_without_transfer(rgb: RGB) -> Segmentation:
     field = replace(field, glass=gray, census=take_census(rgb, gray))
     parts = part_image(field.flat, field.census.rbc_density)
     white_cells = outline_white_cells(field, as_mask(parts == Part.NUCLEUS))
-    return assemble(field, as_mask(parts != Part.GLASS), white_cells)[0]
+    return assemble(field, parts, white_cells)[0]
 
 
 def zhang_without_transfer(rgb: RGB) -> Segmentation:

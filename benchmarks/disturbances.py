@@ -8,7 +8,7 @@ import numpy as np
 
 from napari_wbc import Segmentation, segment
 from napari_wbc.evaluation import Segmenter
-from napari_wbc.segmentation.scale import RBC_DIAMETER_UM
+from napari_wbc.segmentation.survey.scale import RBC_DIAMETER_UM
 from napari_wbc.types import RGB
 
 

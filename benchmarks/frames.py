@@ -1,8 +1,9 @@
-"""Camera-sized frames tiled from real images: about 300 red cells of 73 px, and two white cells."""
+"""Camera-sized frames tiled from real images: about 300 red cells of 70 px, and two white cells."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from napari_wbc import read_image
@@ -10,8 +11,8 @@ from napari_wbc.evaluation import NORMAL_TYPES, read_labeled
 from napari_wbc.types import RGB
 
 SHAPE = (1542, 2080)
-RBC_DIAMETER_PX = 73
-_TILE_PX = 360
+RBC_DIAMETER_PX = 70
+_CHULA_RBC_PX, _TILE_PX = 38, 240
 
 
 @dataclass(frozen=True)
@@ -22,29 +23,36 @@ class TiledFrame:
 
 
 def tiled_frames(data: Path, count: int, seed: int = 0) -> list[TiledFrame]:
-    """Each frame is 28 of `pbc`'s platelet fields and two of its white cells, none trained on."""
+    """Each frame is another of `chula`'s fields, mirrored to size, with two of `pbc`'s cells.
+
+    The fields bring their own stain, cast, platelets and dirt. None was trained on.
+    """
     rng = np.random.default_rng(seed)
-    images = read_labeled(data / "pbc", "val")
-    plain = _under_one_lamp([image.path for image in images if image.cell_type == "platelet"])
-    white = _under_one_lamp([image.path for image in images if image.cell_type in NORMAL_TYPES])
+    fields = [i.path for i in read_labeled(data / "chula", "val") if i.cell_type == "none"]
+    cells = [i.path for i in read_labeled(data / "pbc", "val") if i.cell_type in NORMAL_TYPES]
     frames = []
-    for _ in range(count):
-        tiles = np.array([plain[i] for i in rng.choice(len(plain), 30, replace=False)])
-        tiles = tiles.reshape(5, 6, _TILE_PX, _TILE_PX, 3)
-        # The last row and column of tiles are cut by the frame.
-        places = [divmod(int(place), 5) for place in rng.choice(20, 2, replace=False)]
-        for place, i in zip(places, rng.choice(len(white), 2, replace=False), strict=True):
-            tiles[place] = white[i]
-        rgb = tiles.swapaxes(1, 2).reshape(5 * _TILE_PX, 6 * _TILE_PX, 3)
-        middles = [tuple(_TILE_PX * i + _TILE_PX // 2 for i in place) for place in places]
-        frames.append(TiledFrame(rgb[: SHAPE[0], : SHAPE[1]].copy(), middles))
+    for index in np.resize(rng.permutation(len(fields)), count):
+        zoom = RBC_DIAMETER_PX / _CHULA_RBC_PX
+        field = cv2.resize(read_image(fields[index]), None, fx=zoom, fy=zoom)
+        margins = [
+            (0, max(0, want - have)) for want, have in zip((*SHAPE, 3), field.shape, strict=True)
+        ]
+        rgb = np.pad(field, margins, "symmetric")[: SHAPE[0], : SHAPE[1]].copy()
+        middles = [
+            (int(rng.integers(200, 1340)), int(rng.integers(200, 900)) + left) for left in (0, 980)
+        ]
+        for middle, cell in zip(middles, rng.choice(len(cells), 2, replace=False), strict=True):
+            _inlay(rgb, middle, read_image(cells[cell]))
+        frames.append(TiledFrame(rgb, middles))
     return frames
 
 
-def _under_one_lamp(paths: list[Path]) -> list[RGB]:
-    """The images with the usual glass: one frame has only one lamp."""
-    tiles = [read_image(path)[:_TILE_PX, :_TILE_PX] for path in paths]
-    tiles = [tile for tile in tiles if tile.shape[:2] == (_TILE_PX, _TILE_PX)]
-    glass = np.array([np.percentile(tile[::8, ::8], 90, axis=(0, 1)) for tile in tiles])
-    usual = np.abs(glass - np.median(glass, axis=0)).max(axis=1) < 8
-    return [tile for tile, keep in zip(tiles, usual, strict=True) if keep]
+def _inlay(rgb: RGB, middle: tuple[int, int], crop: RGB) -> None:
+    """Put the middle of a crop into the frame, under the frame's own lamp."""
+    half = _TILE_PX // 2
+    place, tile = (
+        image[row - half : row + half, col - half : col + half]
+        for image, (row, col) in ((rgb, middle), (crop, np.array(crop.shape[:2]) // 2))
+    )
+    lamp = np.percentile(place, 85, axis=(0, 1)) / np.percentile(crop, 85, axis=(0, 1))
+    place[:] = (tile * lamp).clip(0, 255)

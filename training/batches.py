@@ -11,11 +11,11 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scenes import Scene
 
-from napari_wbc.segmentation.crops import CROP_PX, CROP_RBC_PX, network_input
-from napari_wbc.segmentation.glass import optical_density
-from napari_wbc.segmentation.scale import WBC_DIAMETER
+from napari_wbc.segmentation.network.crops import CROP_PX, CROP_RBC_PX, network_input
+from napari_wbc.segmentation.network.typing_layer import TYPES
 from napari_wbc.segmentation.shapes import Gray
-from napari_wbc.segmentation.typing_layer import TYPES
+from napari_wbc.segmentation.survey.glass import optical_density
+from napari_wbc.segmentation.survey.scale import WBC_DIAMETER
 from napari_wbc.types import RGB
 
 CLASSES = (*(kind.value for kind in TYPES), "platelet", "other")
@@ -43,6 +43,10 @@ class Sampler:
         self._outlined = np.flatnonzero(self.nucleated & examples.trusted[:, 1])
         self._odds = np.cumsum(_odds(examples))
         self._colors = np.array([self._stain(index) for index in range(len(examples.kind))])
+        self._red_cells = {
+            source: np.flatnonzero((examples.source == source) & (examples.kind == RED_CELL))
+            for source in np.unique(examples.source).tolist()
+        }
         self._by_source = {
             source: self._outlined[examples.source[self._outlined] == source]
             for source in np.unique(examples.source[self._outlined]).tolist()
@@ -64,7 +68,7 @@ class Sampler:
 
     def disturbed(self, index: int, rng: Generator) -> Sample:
         kind, trusted = self.examples.kind[index], self.examples.trusted[index]
-        strength = 0.3 if rng.random() < 0.25 else 1.0
+        strength = 0.3 if rng.random() < 0.3 else 1.0
         alone = self.nucleated[index] and trusted[1] and rng.random() < 0.25 * strength
         scene = self._scene(index, rng, own_scale=alone and rng.random() < 0.75)
         smudged = False
@@ -74,13 +78,15 @@ class Sampler:
             smudged = rng.random() < _SMUDGE_SHARE
             if smudged:
                 scenes.smudge(scene, rng)
-            elif trusted[0] and rng.random() < 0.3 * strength:
+            elif trusted[0] and rng.random() < 0.35 * strength:
                 # The sets hold few of the large lymphocytes that infections bring.
-                scenes.spread_cytoplasm(scene, 2.0 if kind == "lymphocyte" else 0.6, rng)
+                scenes.spread_cytoplasm(scene, 2.0 if kind == "lymphocyte" else 0.9, rng)
             if rng.random() < 0.8:
                 laboratories.restain_parts(scene, strength, rng)
             if alone:
                 scenes.clear_surroundings(scene, rng)
+            elif len(reds := self._red_cells[self.examples.source[index]]) and rng.random() < 0.25:
+                scenes.lay_among(scene, self._scene(rng.choice(reds), rng))
             for _ in range(rng.choice(3, p=(0.86, 0.1, 0.04))):
                 neighbor = rng.choice(self._by_source[self.examples.source[index]])
                 scenes.add_neighbor(scene, self._scene(neighbor, rng), rng)

@@ -16,16 +16,16 @@ from numpy.typing import NDArray
 
 from napari_wbc.evaluation import NORMAL_TYPES, LabeledImage, dice, read_labeled
 from napari_wbc.evaluation.truth import Truth, load_truth
-from napari_wbc.segmentation.crops import Crop
-from napari_wbc.segmentation.field import Field, survey
-from napari_wbc.segmentation.kmeans import assemble
-from napari_wbc.segmentation.nuclei import Candidate, find_nuclei
-from napari_wbc.segmentation.outlines import draw_white_cells
+from napari_wbc.segmentation.cells.assembly import assemble
+from napari_wbc.segmentation.cells.nuclei import Candidate, find_nuclei
+from napari_wbc.segmentation.cells.outlines import draw_white_cells
+from napari_wbc.segmentation.cells.white_cells import outline_cell
+from napari_wbc.segmentation.network.crops import Crop
 from napari_wbc.segmentation.shapes import as_mask
+from napari_wbc.segmentation.survey.field import Field, survey
+from napari_wbc.segmentation.survey.usability import UnusableFieldError
 from napari_wbc.segmentation.template import BUILT_IN
 from napari_wbc.segmentation.transfer import Part, classify_pixels
-from napari_wbc.segmentation.usability import UnusableFieldError
-from napari_wbc.segmentation.white_cells import outline_cell
 from napari_wbc.simulator import STAINS, Slide
 from napari_wbc.types import RGB, CellType
 
@@ -142,7 +142,7 @@ def _of_image(
             yield replace(_white_cell(field, None, [candidate], []), kind=DEBRIS, source=source)
 
     if red_cells and field.census.rbc_evidence >= 1.5:
-        result, _ = assemble(field, as_mask(parts != Part.GLASS), [])
+        result, _ = assemble(field, parts, [])
         for label in rng.permutation(result.rbc_count)[: red_cells + 1] + 1:
             mask = result.rbc == label
             center = np.argwhere(mask).mean(axis=0)

@@ -12,9 +12,9 @@ from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
 from napari_wbc.segmentation.clustering import kmeans
-from napari_wbc.segmentation.crops import CROP_PX, network_input
+from napari_wbc.segmentation.network.crops import CROP_PX, network_input
+from napari_wbc.segmentation.network.typing_layer import TYPES, TypingLayer
 from napari_wbc.segmentation.shapes import Gray
-from napari_wbc.segmentation.typing_layer import TYPES, TypingLayer
 from napari_wbc.types import RGB
 
 _LANDMARKS_PER_TYPE = 24

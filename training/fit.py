@@ -13,14 +13,14 @@ from model import CellNetwork
 from torch import Tensor, distributed
 from torch.nn import functional
 
-from napari_wbc.segmentation.typing_layer import TYPES
+from napari_wbc.segmentation.network.typing_layer import TYPES
 
 BATCH = 64
 _LEARNING_RATE, _WEIGHT_DECAY, _WARM_UP = 4e-3, 0.05, 0.03
 # Some sets' types are wrong, so no one example may pull without limit.
 _WRONG_LABELS = 0.002
 _SMOOTHING = 0.04
-_MASK_WEIGHT = 6.0
+_MASK_WEIGHT = 12.0
 _CHECKPOINT_STEPS = 250
 
 
@@ -103,7 +103,7 @@ def _losses(
 ) -> Tensor:
     wrong = functional.binary_cross_entropy_with_logits(masks, true_masks, reduction="none")
     # Model-labelled masks have gross errors, which should count for little more than small ones.
-    outline = (torch.sqrt(wrong.mean((2, 3)) * 0.1 + 1e-4) * trusted).mean()
+    outline = (torch.sqrt(wrong.mean((2, 3)) * 0.1 + 1e-3) * trusted).mean()
     log_p = logits.log_softmax(1)
     right = -torch.log((log_p.exp() * answers).sum(1) + _WRONG_LABELS)
     # A smudge cell is a white cell of no type.

@@ -5,9 +5,9 @@ import numpy as np
 from numpy.random import Generator
 from scenes import Scene, texture
 
-from napari_wbc.segmentation.crops import CROP_PX
-from napari_wbc.segmentation.glass import GLASS_LEVEL
+from napari_wbc.segmentation.network.crops import CROP_PX
 from napari_wbc.segmentation.shapes import Gray, blur
+from napari_wbc.segmentation.survey.glass import GLASS_LEVEL
 from napari_wbc.types import RGB
 
 
@@ -32,7 +32,7 @@ def restain_parts(scene: Scene, strength: float, rng: Generator) -> None:
     """Cytoplasm and red cells take up a stain more or less than the nucleus does."""
     nucleus, cell = blur(scene.nucleus, 1.0), blur(scene.cell, 0.8)
     parts = cv2.merge([nucleus, np.maximum(cell - nucleus, 0), 1 - cell])
-    gains = np.exp(rng.normal([0, -0.08, 0], [0.1, 0.33, 0.4]) * strength)
+    gains = np.exp(rng.normal(0, [0.1, 0.38, 0.4]) * strength)
     # A change of hue, as red and blue density gained for each unit of green.
     tints = rng.normal(0, strength, (3, 3)) * np.outer([0.1, 0.2, 0.15], [1, 0, 0.9])
     tint = cv2.transform(parts, tints.T) * scene.density[..., 1:2]

@@ -10,11 +10,11 @@ from torch.nn import functional
 
 from napari_wbc.evaluation import read_labeled
 from napari_wbc.io import read_image
-from napari_wbc.segmentation.field import survey
-from napari_wbc.segmentation.lin2018 import outline_cells
-from napari_wbc.segmentation.lin2018_network import CROP_PX, TYPES, WEIGHTS_NAME, gray_crop
+from napari_wbc.segmentation.papers.lin2018 import outline_cells
+from napari_wbc.segmentation.papers.lin2018_network import CROP_PX, TYPES, WEIGHTS_NAME, gray_crop
 from napari_wbc.segmentation.shapes import Gray
-from napari_wbc.segmentation.usability import UnusableFieldError
+from napari_wbc.segmentation.survey.field import survey
+from napari_wbc.segmentation.survey.usability import UnusableFieldError
 
 SETS = ("pbc", "bccd", "krd", "lmu")
 STEPS, BATCH, LEARNING_RATE = 12_000, 64, 4e-3

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from napari_wbc.segmentation.crops import CROP_PX, CROP_RBC_PX
+from napari_wbc.segmentation.network.crops import CROP_PX, CROP_RBC_PX
 from napari_wbc.segmentation.shapes import Gray, blur
 
 _MIDDLE = (CROP_PX - 1) / 2
@@ -65,6 +65,11 @@ def clear_surroundings(scene: Scene, rng: Generator) -> None:
     if rng.random() < 0.5:
         film = np.maximum(texture(rng, rng.uniform(3, 12)), 0) * rng.uniform(0.01, 0.07)
         scene.add(rng.uniform(0.5, 1.5, 3), film * outside)
+
+
+def lay_among(scene: Scene, red_cells: Scene) -> None:
+    """Other red cells, pressed right against the cell. Its mask is then exact by construction."""
+    scene.cover(red_cells.density, 1 - scene.cell**2)
 
 
 def add_neighbor(scene: Scene, neighbor: Scene, rng: Generator) -> None:

@@ -17,7 +17,7 @@ from examples import cut_examples
 from export import export
 from fit import fit
 
-from napari_wbc.segmentation.runtime import WEIGHTS
+from napari_wbc.segmentation.network.runtime import WEIGHTS
 
 STEPS = 24_000
 

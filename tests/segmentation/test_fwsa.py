@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from napari_wbc.segmentation import fwsa
+from napari_wbc.segmentation.papers import fwsa
 
 
 def clouds(*centers, spread=(0.05, 0.02)):

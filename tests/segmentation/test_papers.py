@@ -7,9 +7,9 @@ import pytest
 
 from napari_wbc.evaluation import NORMAL_TYPES, dice, evaluate, read_labeled
 from napari_wbc.segmentation import intermediate_images, segment
-from napari_wbc.segmentation.field import survey
-from napari_wbc.segmentation.lin2018 import hue_and_saturation
-from napari_wbc.segmentation.zhang2014 import segment_zhang2014
+from napari_wbc.segmentation.papers.lin2018 import hue_and_saturation
+from napari_wbc.segmentation.papers.zhang2014 import segment_zhang2014
+from napari_wbc.segmentation.survey.field import survey
 from napari_wbc.simulator import Slide
 from napari_wbc.types import CellType
 

@@ -11,6 +11,7 @@ from skimage import data as pictures
 
 import napari_wbc as wbc
 from napari_wbc.evaluation import NORMAL_TYPES, dice
+from napari_wbc.microscope import DEMO_CAMERA, Microscope
 from napari_wbc.simulator import STAINS
 
 ours = pytest.mark.parametrize("method", ["kmeans", "refined"])
@@ -125,6 +126,27 @@ def test_touching_red_cells_get_separate_ids(drawing):
     result = wbc.segment(drawing(*((row, col, 30, RED) for row, col in places)))
     assert len({result.rbc[place] for place in places} - {0}) == 5
     assert result.rbc_count == 18 + 5
+
+
+def test_a_platelet_against_a_red_cell_is_no_part_of_it(drawing):
+    result = wbc.segment(drawing((200, 200, 30, RED), (200, 240, 11, NUCLEUS)))
+    assert result.rbc[200, 200]
+    assert not (result.rbc | result.nucleus | result.cytoplasm)[200, 243]
+
+
+def test_large_and_oval_red_cells_with_pale_centres_are_one_cell_each(drawing):
+    rgb, pale = drawing(), (232, 215, 215)
+    for center, axes in (((200, 200), (44, 44)), ((500, 200), (48, 28))):
+        for share, color in ((1, RED), (0.55, pale)):
+            cv2.ellipse(rgb, center, np.int32(np.multiply(axes, share)), 30, 0, 360, color, -1)
+    result = wbc.segment(cv2.GaussianBlur(rgb, (0, 0), 2))
+    assert result.rbc_count == 18 + 2
+    assert result.rbc[200, [200, 500]].all()
+
+
+def test_the_demo_camera_s_test_pattern_is_no_smear():
+    with Microscope.load(DEMO_CAMERA) as microscope:
+        assert "does not look like" in wbc.segment(microscope.snap()).reason
 
 
 def test_edges_are_not_drawn_in_blocks(drawing):

@@ -5,7 +5,7 @@ from skimage.color import rgb2lab
 import napari_wbc as wbc
 from napari_wbc.evaluation import dice
 from napari_wbc.segmentation.clustering import Histogram, kmeans
-from napari_wbc.segmentation.field import survey
+from napari_wbc.segmentation.survey.field import survey
 from napari_wbc.segmentation.template import BUILT_IN
 from napari_wbc.segmentation.transfer import Part, part_image
 from napari_wbc.segmentation.windows import Window

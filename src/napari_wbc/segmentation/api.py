@@ -8,18 +8,18 @@ from typing import TypeAlias
 from numpy.typing import ArrayLike
 
 from napari_wbc.pixels import to_rgb8
-from napari_wbc.segmentation.field import Field, survey
-from napari_wbc.segmentation.foreign_masks import cell_regions, matching_labels
+from napari_wbc.segmentation.cells.foreign_masks import cell_regions, matching_labels
+from napari_wbc.segmentation.cells.measurement import measure_cell
+from napari_wbc.segmentation.cells.outlines import empty_labels
 from napari_wbc.segmentation.kmeans import segment_kmeans
-from napari_wbc.segmentation.lin2018 import segment_lin2018
-from napari_wbc.segmentation.measurement import measure_cell
-from napari_wbc.segmentation.outlines import empty_labels
+from napari_wbc.segmentation.papers.lin2018 import segment_lin2018
+from napari_wbc.segmentation.papers.zhang2014 import segment_zhang2014
 from napari_wbc.segmentation.refined import segment_refined, type_cell
+from napari_wbc.segmentation.survey.field import Field, survey
+from napari_wbc.segmentation.survey.usability import UnusableFieldError
 from napari_wbc.segmentation.template import BUILT_IN, Template
 from napari_wbc.segmentation.transfer import Palette, transfer_colors
-from napari_wbc.segmentation.usability import UnusableFieldError
 from napari_wbc.segmentation.windows import Window
-from napari_wbc.segmentation.zhang2014 import segment_zhang2014
 from napari_wbc.types import DEFAULT_METHOD, RGB, Cell, Frame, Method, Segmentation, Step
 
 _Pipeline: TypeAlias = Callable[[Field, Palette, list[Step] | None], Segmentation]

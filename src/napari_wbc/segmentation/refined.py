@@ -6,15 +6,16 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_wbc.segmentation.crops import Crop
-from napari_wbc.segmentation.field import Field
-from napari_wbc.segmentation.kmeans import assemble, color_steps
-from napari_wbc.segmentation.measurement import measure_outline
-from napari_wbc.segmentation.network import Reading, read_crop
-from napari_wbc.segmentation.nuclei import Candidate, find_nuclei
-from napari_wbc.segmentation.outlines import Outline
-from napari_wbc.segmentation.scale import choose_scale
+from napari_wbc.segmentation.cells.assembly import assemble
+from napari_wbc.segmentation.cells.measurement import measure_outline
+from napari_wbc.segmentation.cells.nuclei import Candidate, find_nuclei
+from napari_wbc.segmentation.cells.outlines import Outline
+from napari_wbc.segmentation.kmeans import color_steps
+from napari_wbc.segmentation.network.crops import Crop
+from napari_wbc.segmentation.network.reading import Reading, read_crop
 from napari_wbc.segmentation.shapes import Mask, as_mask
+from napari_wbc.segmentation.survey.field import Field
+from napari_wbc.segmentation.survey.scale import choose_scale
 from napari_wbc.segmentation.transfer import Palette, Part, classify_pixels
 from napari_wbc.types import Cell, Segmentation, Step
 
@@ -43,7 +44,7 @@ def segment_refined(
             if reading.call.nucleated:
                 yield reading.outline
 
-    result, drawn = assemble(field, as_mask(parts != Part.GLASS), white_cells())
+    result, drawn = assemble(field, parts, white_cells())
     cells = (
         _typed(cell, readings[outline]) for cell, outline in zip(result.cells, drawn, strict=True)
     )

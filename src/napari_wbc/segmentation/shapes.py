@@ -7,6 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_wbc.segmentation.compiled import compiled
+
 Mask: TypeAlias = NDArray[np.uint8]
 Gray: TypeAlias = NDArray[np.float32]
 Ids: TypeAlias = NDArray[np.int32]
@@ -18,7 +20,7 @@ def as_mask(inside: NDArray[np.bool_]) -> Mask:
 
 def pixels_of(mask: Mask) -> NDArray[np.intp]:
     """(row, col) of each pixel inside."""
-    return np.column_stack(np.divmod(np.flatnonzero(mask > 0), mask.shape[1]))
+    return np.array(np.divmod(np.flatnonzero(mask > 0), mask.shape[1])).T
 
 
 def morph(mask: Mask, operation: int, diameter_px: float) -> Mask:
@@ -39,69 +41,149 @@ def blur(image: Gray, sigma_px: float) -> Gray:
 
 def depth(mask: Mask) -> Gray:
     """Each pixel's distance to the outside. A shape is taken to go on past the image's edge."""
-    distance = cv2.distanceTransform(mask, cv2.DIST_L2, cv2.DIST_MASK_5)
-    return np.asarray(cv2.min(distance, sum(mask.shape)), np.float32)
+    distance = np.asarray(cv2.distanceTransform(mask, cv2.DIST_L2, cv2.DIST_MASK_5), np.float32)
+    # With no outside at all, OpenCV gives the largest float.
+    return distance if distance[0, 0] < sum(mask.shape) else np.full_like(distance, sum(mask.shape))
 
 
-def components(mask: Mask) -> tuple[Ids, NDArray[np.int32]]:
-    """Label the connected parts; row i of the table is (left, top, width, height, area) of id i."""
-    _, ids, table, _ = cv2.connectedComponentsWithStats(mask)
-    return np.asarray(ids, np.int32), np.asarray(table, np.int32)
+def components(mask: Mask) -> tuple[Ids, int]:
+    """An id for each connected part, and the number of ids with 0."""
+    count, ids = cv2.connectedComponents(mask)
+    return np.asarray(ids, np.int32), count
 
 
 def parts_touching(mask: Mask, seeds: Mask) -> Mask:
     """The connected parts of `mask` that overlap `seeds`."""
-    ids, table = components(mask)
-    keep = np.zeros(len(table), np.uint8)
+    ids, count = components(mask)
+    keep = np.zeros(count, np.uint8)
     keep[ids[seeds > 0]] = 1
     keep[0] = 0
     return keep.take(ids)
 
 
 def drop_specks(mask: Mask, min_area_px: float) -> Mask:
-    ids, table = components(mask)
-    keep = as_mask(table[:, cv2.CC_STAT_AREA] >= min_area_px)
+    ids, count = components(mask)
+    keep = as_mask(areas(ids, count) >= min_area_px)
     keep[0] = 0
     return keep.take(ids)
 
 
+@compiled
+def areas(ids: Ids, count: int) -> NDArray[np.int64]:
+    """The area of each id below `count`, with 0 for the id 0."""
+    sizes = np.zeros(count, np.int64)
+    for label in ids.flat:
+        if label:
+            sizes[label] += 1
+    return sizes
+
+
 def fill_holes(mask: Mask, max_area_px: float = np.inf, min_roundness: float = 0.0) -> Mask:
-    """Fill the holes up to an area. Roundness is 4π area / perimeter², near 0.9 for a circle."""
-    contours, tree = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-    filled = as_mask(mask > 0)
-    for index in np.flatnonzero(tree[0, :, 3] >= 0).tolist() if contours else ():
-        hole = contours[index]
-        area = cv2.contourArea(hole)
-        if (
-            area <= max_area_px
-            and 4 * np.pi * area >= min_roundness * cv2.arcLength(hole, True) ** 2
-        ):
-            cv2.fillPoly(filled, [hole], 1)
-    return filled
+    """Fill the holes up to an area.
+
+    Roundness compares moments of inertia: 1 for a disc, 0.8 for an oval of 2 : 1, and less for
+    the spiky gap between three discs.
+    """
+    count, ids = cv2.connectedComponents(as_mask(mask == 0), connectivity=4)
+    return _fill(
+        np.asarray(ids, np.int32), count, float(min(max_area_px, mask.size)), min_roundness
+    )
+
+
+@compiled
+def _fill(gaps: Ids, count: int, max_area_px: float, min_roundness: float) -> Mask:
+    rows, cols = gaps.shape
+    sums = np.zeros((count, 4), np.int64)
+    is_open = np.zeros(count, np.bool_)
+    for row in range(rows):
+        is_open[gaps[row, 0]] = is_open[gaps[row, -1]] = True
+    for col in range(cols):
+        is_open[gaps[0, col]] = is_open[gaps[-1, col]] = True
+    for row in range(rows):
+        for col in range(cols):
+            gap = gaps[row, col]
+            if gap and not is_open[gap]:
+                sums[gap, 0] += 1
+                sums[gap, 1] += row
+                sums[gap, 2] += col
+                sums[gap, 3] += row * row + col * col
+    filled = np.ones(count, np.uint8)
+    for gap in range(1, count):
+        area = max(sums[gap, 0], 1)
+        inertia = sums[gap, 3] - (float(sums[gap, 1]) ** 2 + float(sums[gap, 2]) ** 2) / area
+        is_round = area * area >= min_roundness * 2 * np.pi * inertia
+        filled[gap] = not is_open[gap] and area <= max_area_px and is_round
+    mask = np.empty((rows, cols), np.uint8)
+    for row in range(rows):
+        for col in range(cols):
+            mask[row, col] = filled[gaps[row, col]]
+    return mask
 
 
 def peaks(height: Gray, spacing_px: float, min_height: float) -> NDArray[np.intp]:
-    """(row, col) of the points that are highest within `spacing_px`; one for each plateau."""
-    # The faint slope breaks ties.
-    rows, cols = height.shape
-    sloped = height + (np.arange(rows, dtype="f4") % 64 * 1.7e-5)[:, None]
-    sloped += np.arange(cols, dtype="f4") % 64 * 1e-5
-    top = cv2.dilate(sloped, np.ones((2 * round(spacing_px) + 1,) * 2, np.uint8))
-    found = np.flatnonzero((sloped >= top) & (height >= min_height))
-    return np.column_stack(np.divmod(found, cols))
+    """(row, col) of the points that are highest within `spacing_px`; of equals, the first."""
+    crests = (height >= cv2.dilate(height, np.ones((3, 3), np.uint8))) & (height >= min_height)
+    found = np.column_stack(np.divmod(np.flatnonzero(crests), height.shape[1]))
+    return found[_are_highest(height, found, round(spacing_px))]
 
 
+@compiled
+def _are_highest(height: Gray, points: NDArray[np.intp], reach: int) -> NDArray[np.bool_]:
+    highest = np.ones(len(points), np.bool_)
+    for index in range(len(points)):
+        row, col = points[index, 0], points[index, 1]
+        for r in range(max(row - reach, 0), min(row + reach + 1, height.shape[0])):
+            for c in range(max(col - reach, 0), min(col + reach + 1, height.shape[1])):
+                earlier = r < row or (r == row and c < col)
+                if height[r, c] > height[row, col] or (
+                    earlier and height[r, c] == height[row, col]
+                ):
+                    highest[index] = False
+            if not highest[index]:
+                break
+    return highest
+
+
+@compiled
+def discs(shape: tuple[int, int], centers: NDArray[np.intp], radii: Gray) -> Ids:
+    """A disc round each (row, col), with ids from 1. Where they overlap, the nearer centre wins."""
+    ids = np.zeros(shape, np.int32)
+    for index in range(len(centers)):
+        row, col, reach = centers[index, 0], centers[index, 1], int(radii[index])
+        for r in range(max(row - reach, 0), min(row + reach + 1, shape[0])):
+            for c in range(max(col - reach, 0), min(col + reach + 1, shape[1])):
+                away, other = (r - row) ** 2 + (c - col) ** 2, ids[r, c] - 1
+                if away <= radii[index] ** 2 and (
+                    other < 0 or away < (r - centers[other, 0]) ** 2 + (c - centers[other, 1]) ** 2
+                ):
+                    ids[r, c] = index + 1
+    return ids
+
+
+@compiled
 def watershed(markers: Ids, mask: Mask) -> Ids:
     """Flood `mask` from its markers at an even pace; 0 outside, and in parts with no marker."""
-    outside = np.iinfo(np.int32).max
-    # OpenCV floods across small steps in colour first, and spends the outermost pixels on a border.
-    ids = np.full(np.add(mask.shape, 4), outside, np.int32)
-    np.copyto(ids[2:-2, 2:-2], markers, where=mask > 0)
-    cv2.watershed(cv2.cvtColor(as_mask(ids != outside), cv2.COLOR_GRAY2RGB), ids)
-    ids[ids == outside] = 0
-    # The ridges, which OpenCV marks -1, go to a neighbour.
-    flat, width = ids.ravel(), mask.shape[1] + 4
-    ridges = np.flatnonzero(flat[2 * width : -2 * width] < 0) + 2 * width
-    around = np.add.outer([-width, 0, width], [-1, 0, 1]).reshape(-1, 1)
-    flat[ridges] = flat.take(ridges + around).max(axis=0, initial=0)
-    return np.asarray(ids[2:-2, 2:-2] * (mask > 0), np.int32)
+    rows, cols = mask.shape
+    width = cols + 2
+    # -1 is outside, also in a frame round the image, and 0 is still dry.
+    ids = np.full((rows + 2) * width, -1, np.int32)
+    queue, end = np.empty(rows * cols + 1, np.int32), 0
+    for row in range(rows):
+        for col in range(cols):
+            at = (row + 1) * width + col + 1
+            ids[at] = markers[row, col] if mask[row, col] else -1
+            queue[end] = at
+            end += ids[at] > 0
+    start = 0
+    while start < end:
+        at = queue[start]
+        start += 1
+        for near in (at - width, at - 1, at + 1, at + width):
+            if ids[near] == 0:
+                ids[near], queue[end] = ids[at], near
+                end += 1
+    flooded = np.empty((rows, cols), np.int32)
+    for row in range(rows):
+        for col in range(cols):
+            flooded[row, col] = max(ids[(row + 1) * width + col + 1], 0)
+    return flooded

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_wbc.pixels import UnfitImageError, to_rgb8
-from napari_wbc.segmentation.field import survey
+from napari_wbc.segmentation.cells.white_cells import outline_white_cells
 from napari_wbc.segmentation.shapes import as_mask
+from napari_wbc.segmentation.survey.field import survey
+from napari_wbc.segmentation.survey.usability import UnusableFieldError
 from napari_wbc.segmentation.transfer import Palette, Part, part_image, to_lab
-from napari_wbc.segmentation.usability import UnusableFieldError
-from napari_wbc.segmentation.white_cells import outline_white_cells
 from napari_wbc.segmentation.windows import Window
 
 # Enough pixels for a nucleus's statistics, whatever the size of the field.

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_wbc.segmentation.clustering import Histogram, kmeans, nearest
-from napari_wbc.segmentation.glass import optical_density
 from napari_wbc.segmentation.shapes import Gray
 from napari_wbc.segmentation.stains import absorbed, nuclear_score
+from napari_wbc.segmentation.survey.glass import optical_density
 from napari_wbc.types import RGB
 
 # Colours are clustered by the light they absorb and by nuclear score. Both are capped, so that

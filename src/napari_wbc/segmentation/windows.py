@@ -73,18 +73,20 @@ class Window:
 
     def locate(self, points: NDArray[np.float32]) -> NDArray[np.intp]:
         """The window's pixel for each (row, col) of the frame that lies in it."""
-        pixels = np.floor((points + 0.5 - (self.top, self.left)) * self._zooms).astype(np.intp)
-        return np.asarray(pixels[((pixels >= 0) & (pixels < self.shape)).all(axis=1)])
+        (down, across), (rows, cols) = self._zooms, points.T
+        rows, cols = (rows + (0.5 - self.top)) * down, (cols + (0.5 - self.left)) * across
+        inside = (rows >= 0) & (rows < self.shape[0]) & (cols >= 0) & (cols < self.shape[1])
+        return np.array([rows[inside], cols[inside]], np.intp).T
 
     def in_frame(self, pixels: NDArray[np.intp]) -> NDArray[np.float32]:
         """The frame's (row, col) for each of the window's pixels."""
-        return np.asarray(
-            (pixels + 0.5) / self._zooms + (self.top - 0.5, self.left - 0.5), np.float32
-        )
+        (down, across), (rows, cols) = self._zooms, pixels.T + 0.5
+        points = [rows / down + (self.top - 0.5), cols / across + (self.left - 0.5)]
+        return np.array(points, np.float32).T
 
     @property
-    def _zooms(self) -> NDArray[np.float64]:
-        return np.divide(self.shape, (self.bottom - self.top, self.right - self.left))
+    def _zooms(self) -> tuple[float, float]:
+        return self.shape[0] / (self.bottom - self.top), self.shape[1] / (self.right - self.left)
 
     def restore(self, image: NDArray[np.float32]) -> NDArray[np.float32]:
         """Bring an image of the window's shape back to the frame's resolution."""

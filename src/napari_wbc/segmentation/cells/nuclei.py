@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_wbc.segmentation import shapes
-from napari_wbc.segmentation.field import WORKING_RBC_PX as RBC_PX
-from napari_wbc.segmentation.field import Field
-from napari_wbc.segmentation.glass import optical_density
 from napari_wbc.segmentation.shapes import Mask
 from napari_wbc.segmentation.stains import nuclear_score, purple
+from napari_wbc.segmentation.survey.field import WORKING_RBC_PX as RBC_PX
+from napari_wbc.segmentation.survey.field import Field
+from napari_wbc.segmentation.survey.glass import optical_density
 
 # Lengths are in red-cell diameters, areas in red-cell areas.
 RBC_AREA_PX = np.pi / 4 * RBC_PX**2
@@ -89,9 +89,8 @@ def _lobes_in(contour: cv2.typing.MatLike, nuclear: Mask) -> list[_Lobe]:
     if depth is None or len(centers) < 2:
         whole = depth is not None and depth.max() >= _WHOLE_RADIUS * RBC_PX
         return [_Lobe(shapes.pixels_of(mask) + corner, whole)]
-    markers = np.zeros(mask.shape, np.int32)
-    for marker, (row, col) in enumerate(centers, 1):
-        cv2.circle(markers, (col, row), int(0.8 * depth[row, col]), marker, cv2.FILLED)
+    places = np.array(centers)
+    markers = shapes.discs((height + 2, width + 2), places, 0.8 * depth[tuple(places.T)])
     ids, pixels = shapes.watershed(markers, mask), shapes.pixels_of(mask)
     parts = (pixels[ids[mask > 0] == marker + 1] for marker in range(len(centers)))
     return [_Lobe(part + corner, True) for part in parts if len(part)]
@@ -116,7 +115,9 @@ def _join_lobes(lobes: list[_Lobe]) -> list[NDArray[np.intp]]:
         if gap_px > _LOBE_GAP * RBC_PX or groups[a] is groups[b]:
             continue
         joined = groups[a] + groups[b]
-        points = np.concatenate([lobes[index].pixels for index in joined]).astype(np.float32)
+        points = np.concatenate([lobes[index].pixels for index in joined]).astype(
+            np.float32, order="C"
+        )
         fits = 2 * cv2.minEnclosingCircle(points)[1] <= _LOBES_SPAN * RBC_PX
         if fits and sum(lobes[index].whole for index in joined) < 2:
             groups.update(dict.fromkeys(joined, joined))
@@ -137,5 +138,5 @@ def _near_pairs(lobes: list[_Lobe]) -> Iterator[tuple[int, int]]:
 
 
 def _gap_px(a: _Lobe, b: _Lobe) -> float:
-    ours, theirs = (lobe.pixels.astype(np.float32) for lobe in (a, b))
+    ours, theirs = (lobe.pixels.astype(np.float32, order="C") for lobe in (a, b))
     return float(cv2.batchDistance(ours, theirs, cv2.CV_32F, normType=cv2.NORM_L2, K=1)[0].min())

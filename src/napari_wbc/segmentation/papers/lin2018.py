@@ -9,14 +9,15 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_wbc.segmentation import fwsa, shapes
-from napari_wbc.segmentation.field import Field
-from napari_wbc.segmentation.field_masks import View
-from napari_wbc.segmentation.glass import from_optical_density
-from napari_wbc.segmentation.kmeans import assemble
-from napari_wbc.segmentation.lin2018_network import gray_crop, type_cell
-from napari_wbc.segmentation.outlines import Outline
+from napari_wbc.segmentation import shapes
+from napari_wbc.segmentation.cells.assembly import assemble
+from napari_wbc.segmentation.cells.outlines import Outline
+from napari_wbc.segmentation.papers import fwsa
+from napari_wbc.segmentation.papers.field_masks import View
+from napari_wbc.segmentation.papers.lin2018_network import gray_crop, type_cell
 from napari_wbc.segmentation.shapes import Gray, Mask, as_mask
+from napari_wbc.segmentation.survey.field import Field
+from napari_wbc.segmentation.survey.glass import from_optical_density
 from napari_wbc.segmentation.transfer import Palette, Part, part_image
 from napari_wbc.types import RGB, Segmentation, Step
 
@@ -32,7 +33,7 @@ _NUCLEAR_HUE_RAD, _NUCLEAR_SATURATION = 0.5, 0.55
 # The nuclei's own colour is that of this darkest share of the nuclear pixels.
 _CHROMATIN_SHARE = 0.2
 # Cytoplasm's hue lies up to this share of the way from the nuclei's to the red cells', or bluer.
-_CYTOPLASM_HUE, _BLUEST_RAD = 0.8, 1.5
+_CYTOPLASM_HUE, _BLUEST_RAD = 0.85, 1.5
 # Element sizes, in red-cell diameters.
 _OPENING, _EXPANSION = 0.2, 0.11
 _SPECK_AREA = 0.1  # in red-cell diameters, squared
@@ -77,8 +78,7 @@ def outline_cells(
             Step("expanded", expanded, is_labels=True),
             Step("watershed", ids, is_labels=True),
         ]
-    stained = view.to_working(as_mask(parts != Part.GLASS))
-    return assemble(field, stained, view.outlines(nucleus, ids))
+    return assemble(field, view.to_working(parts), view.outlines(nucleus, ids))
 
 
 def hue_and_saturation(rgb: NDArray[np.floating]) -> tuple[Gray, Gray]:

@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 
 from napari_wbc.segmentation import shapes
-from napari_wbc.segmentation.cytoplasm import RBC_PX, REACH_PX, grow_cytoplasm
-from napari_wbc.segmentation.field import Field
-from napari_wbc.segmentation.glass import optical_density
-from napari_wbc.segmentation.nuclei import Candidate, find_nuclei
-from napari_wbc.segmentation.outlines import Outline
+from napari_wbc.segmentation.cells.cytoplasm import RBC_PX, REACH_PX, grow_cytoplasm
+from napari_wbc.segmentation.cells.nuclei import Candidate, find_nuclei
+from napari_wbc.segmentation.cells.outlines import Outline
 from napari_wbc.segmentation.shapes import Gray, Mask, as_mask
+from napari_wbc.segmentation.survey.field import Field
+from napari_wbc.segmentation.survey.glass import optical_density
 from napari_wbc.segmentation.windows import Window
 
 # Smaller or paler nuclei are platelets, alone or in a clump. The area is in red-cell areas.
@@ -30,7 +30,9 @@ _BROAD = 0.8
 def outline_white_cells(field: Field, nuclear: Mask) -> Iterator[Outline]:
     """The white cells whose nuclei are among these working pixels."""
     candidates = find_nuclei(field, nuclear)
-    nuclei = [c for c in candidates if c.area >= _MIN_NUCLEUS_AREA and c.score >= _MIN_SCORE]
+    # In a crop the scale is a guess, and a single lobe has to count.
+    least_area = _MIN_NUCLEUS_AREA if field.census.rbc_evidence >= 1 else _MIN_NUCLEUS_AREA / 2
+    nuclei = [c for c in candidates if c.area >= least_area and c.score >= _MIN_SCORE]
     centers = np.array([complex(*nucleus.center) for nucleus in nuclei])
     near = np.abs(centers[:, None] - centers) < _NEAR * field.scale.rbc_diameter_px
 
@@ -68,9 +70,8 @@ def outline_cell(field: Field, own: list[Candidate], others: list[Candidate]) ->
     dark = float(np.sort(chromatin[seed > 0])[np.count_nonzero(seed) * 7 // 10])
     near = shapes.morph(seed, cv2.MORPH_DILATE, 7) & allowed
     rough = _darker_cluster(chromatin, near, dark) & near
-    cell = grow_cytoplasm(
-        density, rough if rough.any() else seed, allowed, field.census.rbc_density
-    )
+    rbc_density = field.census.rbc_density * (field.census.rbc_diameter_px is not None)
+    cell = grow_cytoplasm(density, rough if rough.any() else seed, allowed, rbc_density)
 
     nucleus = _darker_cluster(chromatin, shapes.morph(cell, cv2.MORPH_ERODE, 5) | rough, dark)
     nucleus &= cell & shapes.morph(near, cv2.MORPH_DILATE, 7)
@@ -90,7 +91,7 @@ def _darker_cluster(chromatin: Gray, region: Mask, dark: float) -> Mask:
     least, most = (share * dark for share in _EDGE_RANGE)
     level = (least + most) / 2
     for _ in range(5):
-        split = int(np.searchsorted(values, level).clip(0, len(values) - 1))
+        split = min(int(values.searchsorted(np.float32(level))), len(values) - 1)
         middle = (values[split // 2] + values[(split + len(values)) // 2]) / 2
         level = min(max(middle, least), most)
     return as_mask(chromatin > level)

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_wbc.segmentation import shapes
+from napari_wbc.segmentation.cells.assembly import assemble
 from napari_wbc.segmentation.clustering import kmeans, nearest
-from napari_wbc.segmentation.field import Field
-from napari_wbc.segmentation.field_masks import View
-from napari_wbc.segmentation.kmeans import assemble
+from napari_wbc.segmentation.papers.field_masks import View
 from napari_wbc.segmentation.shapes import Gray, Mask, as_mask
+from napari_wbc.segmentation.survey.field import Field
 from napari_wbc.segmentation.template import BUILT_IN
 from napari_wbc.segmentation.transfer import Palette, Part, from_lab, part_image, to_lab
 from napari_wbc.types import RGB, Segmentation, Step

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 
 from napari_wbc.segmentation import shapes
-from napari_wbc.segmentation.field import Field
-from napari_wbc.segmentation.nuclei import find_nuclei
-from napari_wbc.segmentation.outlines import Outline
+from napari_wbc.segmentation.cells.nuclei import find_nuclei
+from napari_wbc.segmentation.cells.outlines import Outline
 from napari_wbc.segmentation.shapes import Ids, Mask, as_mask
+from napari_wbc.segmentation.survey.field import Field
 from napari_wbc.segmentation.windows import Window
 from napari_wbc.types import RGB
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from napari_wbc.segmentation.census import Census
-from napari_wbc.segmentation.glass import Glass, optical_density
-from napari_wbc.segmentation.scale import Scale
 from napari_wbc.segmentation.stains import MIN_DENSITY
+from napari_wbc.segmentation.survey.census import Census
+from napari_wbc.segmentation.survey.glass import Glass, optical_density
+from napari_wbc.segmentation.survey.scale import Scale
 from napari_wbc.segmentation.windows import Window
 from napari_wbc.types import RGB
 
@@ -15,6 +15,8 @@ _BLACK_LEVEL, _SATURATED_LEVEL = 20, 253
 _DUST_SHARE = 0.02
 # A smear shows glass, and most of the rest absorbs green above all.
 _MIN_GLASS_SHARE, _MIN_DYED_SHARE = 0.04, 0.4
+# No lamp is more uneven than this.
+_DARKEST_CORNER = 0.15
 # Round cells explain some of what is stained: little in a crop, more in a field of many.
 _ROUND_IN_CROP, _ROUND_IN_FIELD, _MANY_CELLS = 0.005, 0.06, 25
 # Cells of 15 px must work, and are measured to within a pixel or two.
@@ -44,7 +46,8 @@ def check_colors(rgb: RGB, glass: Glass) -> float:
     dyed = stained & (green > 0.52 * (red + blue)) & (1.35 * green > blue)
     if stained.mean() > _DUST_SHARE and (
         dyed.sum() < _MIN_DYED_SHARE * stained.sum()
-        or (np.abs(green) < MIN_DENSITY).mean() < _MIN_GLASS_SHARE
+        or (np.abs([red, green, blue]).max(axis=0) < 1.5 * MIN_DENSITY).mean() < _MIN_GLASS_SHARE
+        or glass.colors[..., 1].min() < _DARKEST_CORNER * glass.colors[..., 1].max()
     ):
         raise UnusableFieldError(_NO_SMEAR)
     if not dyed.any():

@@ -61,7 +61,7 @@ def find_glass(rgb: RGB) -> Glass:
     terms, bare = _quadratic_terms(_TILES), np.ones(len(tiles), bool)
     # A slight pull towards even lighting keeps the fit calm where few tiles are bare.
     stiffness = np.diag([0.0, 0.1, 0.1, 0.1, 0.1, 0.1])
-    for step in range(6):
+    for step in range(5):
         used = terms[bare] if step > 1 else terms[bare] * [1, 1, 1, 0, 0, 0]
         surface = np.linalg.solve(used.T @ used + stiffness, used.T @ levels[bare])
         shortfall = terms @ surface[:, 1] - levels[:, 1]

@@ -17,8 +17,8 @@ def matching_labels(
     cytoplasms = np.where(nuclei > 0, 0, cytoplasms)
     if not (_is_binary(nuclei) and _is_binary(cytoplasms)):
         return nuclei, cytoplasms
-    ids, table = shapes.components(shapes.as_mask((nuclei > 0) | (cytoplasms > 0)))
-    if len(table) == 2:  # One cell, which keeps its id.
+    ids, count = shapes.components(shapes.as_mask((nuclei > 0) | (cytoplasms > 0)))
+    if count == 2:  # One cell, which keeps its id.
         ids *= int(nuclei.max() or cytoplasms.max())
     return ids * (nuclei > 0), ids * (cytoplasms > 0)
 

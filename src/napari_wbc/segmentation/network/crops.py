@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_wbc.segmentation.field import Field
-from napari_wbc.segmentation.glass import GLASS_LEVEL
 from napari_wbc.segmentation.shapes import Gray
+from napari_wbc.segmentation.survey.field import Field
+from napari_wbc.segmentation.survey.glass import GLASS_LEVEL
 from napari_wbc.segmentation.windows import Window
 from napari_wbc.types import RGB
 
@@ -18,6 +18,8 @@ CROP_PX, CROP_RBC_PX = 112, 34
 
 # Faint crops are stretched only so far, or bare glass would show its noise as a cell.
 _MIN_CONTRAST = 0.25
+# What a typical nucleus absorbs, as shares of the green that it absorbs.
+_NUCLEUS_RED_AND_BLUE = np.array([0.75, 0.35])
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +53,15 @@ class Crop:
 
 
 def network_input(rgb: RGB) -> Gray:
-    """The light that a crop absorbs, relative to its darkest stain: (rows, cols, 3)."""
-    middle = rgb[CROP_PX // 4 : -CROP_PX // 4 : 2, CROP_PX // 4 : -CROP_PX // 4 : 2, 1]
-    darkest = np.sort(middle, axis=None)[middle.size // 25]
-    contrast = max(1 - darkest / GLASS_LEVEL, _MIN_CONTRAST)
-    table = ((1 - np.arange(256) / GLASS_LEVEL) / contrast).astype(np.float32)
-    return np.asarray(cv2.LUT(rgb, table), np.float32)
+    """The light that a crop absorbs, with its nucleus moved to one strength and one hue.
+
+    This is colour transfer with a single cluster. The shape is (rows, cols, 3).
+    """
+    middle = rgb[CROP_PX // 4 : -CROP_PX // 4 : 2, CROP_PX // 4 : -CROP_PX // 4 : 2].reshape(-1, 3)
+    darkest = middle[np.argsort(middle[:, 1], kind="stable")[: len(middle) // 10]]
+    nucleus = 1 - darkest.sum(axis=0) / (len(darkest) * GLASS_LEVEL)
+    contrast = max(nucleus[1], _MIN_CONTRAST)
+    shear = np.eye(3)
+    shear[::2, 1] = _NUCLEUS_RED_AND_BLUE - nucleus[::2] / contrast
+    affine = np.column_stack([-shear / GLASS_LEVEL, shear.sum(axis=1)]) / contrast
+    return np.asarray(cv2.transform(rgb.astype(np.float32), affine), np.float32)

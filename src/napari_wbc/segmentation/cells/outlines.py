@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,10 +34,12 @@ class Outline:
         return self.window.in_frame(shapes.pixels_of(shapes.as_mask(self.cell > 0)))
 
 
+def label_type(ids: int) -> type[np.uint16] | type[np.uint32]:
+    return np.uint16 if ids <= np.iinfo(np.uint16).max else np.uint32
+
+
 def empty_labels(shape: tuple[int, ...], ids: int = 0) -> Labels:
-    if ids > np.iinfo(np.uint16).max:
-        return np.zeros(shape, np.uint32)
-    return np.zeros(shape, np.uint16)
+    return cast("Labels", np.zeros(shape, label_type(ids)))
 
 
 def draw_white_cells(

@@ -5,9 +5,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_wbc.segmentation import shapes
-from napari_wbc.segmentation.field import Field
-from napari_wbc.segmentation.outlines import Outline
+from napari_wbc.segmentation.cells.outlines import Outline
 from napari_wbc.segmentation.shapes import Mask, as_mask
+from napari_wbc.segmentation.survey.field import Field
 from napari_wbc.types import Cell
 
 # A lobe ends where the nucleus narrows to this share of its greatest width.
@@ -68,5 +68,5 @@ def _count_lobes(nucleus: Mask) -> int:
     depth = shapes.depth(np.asarray(framed, np.uint8))
     # A lobe must also rise clearly above the filament's width, or ripples would count.
     ids, _ = shapes.components(as_mask(depth > _FILAMENT * depth.max()))
-    lobes = len(np.unique(ids[depth > 1.2 * _FILAMENT * depth.max()]))
+    lobes = int(np.count_nonzero(np.bincount(ids[depth > 1.2 * _FILAMENT * depth.max()])))
     return max(lobes, int(nucleus.any()))

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
-from napari_wbc.segmentation.census import Census, take_census
-from napari_wbc.segmentation.glass import Glass, find_glass
-from napari_wbc.segmentation.scale import Scale, choose_scale
-from napari_wbc.segmentation.usability import check_cells, check_colors
+from napari_wbc.segmentation.survey.census import Census, take_census
+from napari_wbc.segmentation.survey.glass import Glass, find_glass
+from napari_wbc.segmentation.survey.scale import Scale, choose_scale
+from napari_wbc.segmentation.survey.usability import check_cells, check_colors
 from napari_wbc.segmentation.windows import Window
 from napari_wbc.types import RGB
 

@@ -11,23 +11,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_wbc.segmentation import shapes
-from napari_wbc.segmentation.glass import Glass, optical_density
 from napari_wbc.segmentation.shapes import Gray, Mask
 from napari_wbc.segmentation.stains import MIN_DENSITY, nuclear_score, purple, weighted_quantile
+from napari_wbc.segmentation.survey.glass import Glass, optical_density
 from napari_wbc.segmentation.windows import Window
 from napari_wbc.types import RGB
 
 # Each look costs the same: it sees this many pixels across, of an ever smaller part of the frame.
-_LOOK_PX, _CLOSER = 256, 2.5
+_LOOK_PX, _CLOSER = 192, 2.5
 # Cells this many pixels across are measured well; smaller ones need a closer look.
 _RESOLVED_PX, _PLENTY = 11, 10
 _MIN_RADIUS_PX, _MAX_DISCS = 2.0, 200
 # A red cell in a chain of others still borders on glass with this share of its rim.
 _MIN_SUPPORT = 0.25
 _PALEST_CYTOPLASM = 0.06  # of its nucleus's density
+_STAND_IN = 0.15
 _LARGEST_WBC = 3.0  # red-cell diameters
 # Pale centres are round. The gaps between touching cells have corners.
-_ROUND_HOLE = 0.7
+_ROUND_HOLE = 0.75
 # An inscribed disc spans a cell's narrow axis, which is this much shorter than its mean diameter.
 _MEAN_OVER_NARROW = 1.06
 # A disc with this share of nuclear colour is a white cell.
@@ -46,7 +47,7 @@ class Census:
 
     rbc_diameter_px: float | None
     rbc_density: Gray
-    """The red cells' optical density in each channel; zeros without any."""
+    """The red cells' optical density in each channel. Without any, a pale white cell's."""
     rbc_evidence: float
     """About how many whole red cells the diameter rests on."""
     wbc_diameter_px: float | None
@@ -84,7 +85,7 @@ def _is_resolved(census: Census, window: Window) -> bool:
 def _stained(density: Gray) -> Mask:
     """Whatever is denser than half a red cell."""
     green = density[..., 1]
-    sample = density[::4, ::4].reshape(-1, 3)
+    sample = density[::3, ::3].reshape(-1, 3)
     sample = sample[sample[:, 1] > MIN_DENSITY]
     level = MIN_DENSITY
     if len(sample):
@@ -136,8 +137,15 @@ def _count_discs(density: Gray, stained: Mask, zoom: float) -> Census:
         center, radius = _whole_white_cell(density[..., 1], centers[main], radii[main])
         wbc_diameter_px = 2 * radius * _MEAN_OVER_NARROW / zoom
         red &= (radii > radius / _LARGEST_WBC) & (np.abs(centers - center) > radius)
+        # Cytoplasm is part of the cell's outline. A red cell stands clear, or the frame cuts it.
+        to_edge = np.minimum(centers.real, centers.imag)
+        to_edge = np.minimum(
+            to_edge, np.minimum(len(stained) - centers.real, stained.shape[1] - centers.imag)
+        )
+        red &= (support > 0.55) | (to_edge < radii)
     if not red.any():
-        return Census(None, no_red, 0.0, wbc_diameter_px, round_share)
+        stand_in = _STAND_IN * colors[np.argmax(radii * white)] * white.any()
+        return Census(None, stand_in, 0.0, wbc_diameter_px, round_share)
     alike = _commonest(diameters, weights * red)
     return Census(
         float(np.average(diameters[alike], weights=weights[alike])),
@@ -168,7 +176,7 @@ def _white_discs(samples: Gray, colors: Gray, radii: Gray, weights: Gray) -> NDA
     red_cell = colors[np.argmax(purples == weighted_quantile(purples, weights, 0.2))]
     white = (nuclear_score(samples, red_cell) > 1).mean(axis=1) >= _NUCLEAR_SHARE
     if np.count_nonzero(radii > radii.max() / 2) <= _FEW:
-        alone = not white[weights >= weights.max() / 4].any()
+        alone = not white[radii >= 0.6 * radii.max()].any()
         white |= purples > (_NUCLEAR_PURPLE if alone else 2 * _NUCLEAR_PURPLE)
     return np.asarray(white)
 

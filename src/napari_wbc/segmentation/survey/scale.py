@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from napari_wbc.segmentation.census import Census
+from napari_wbc.segmentation.survey.census import Census
 
 RBC_DIAMETER_UM = 7.5
 # From the small cells of iron deficiency to the large ones of B12 deficiency, with a margin.

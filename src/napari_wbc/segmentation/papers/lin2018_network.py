@@ -5,11 +5,11 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from napari_wbc.segmentation.field import Field
-from napari_wbc.segmentation.glass import optical_density
-from napari_wbc.segmentation.outlines import Outline
-from napari_wbc.segmentation.runtime import session
+from napari_wbc.segmentation.cells.outlines import Outline
+from napari_wbc.segmentation.network.runtime import session
 from napari_wbc.segmentation.shapes import Gray
+from napari_wbc.segmentation.survey.field import Field
+from napari_wbc.segmentation.survey.glass import optical_density
 from napari_wbc.types import Cell, CellType
 
 WEIGHTS_NAME = "lin2018.onnx"

@@ -1,0 +1,47 @@
+"""Put white and red cells together into a result."""
+
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from napari_wbc.segmentation.cells.measurement import measure_cell
+from napari_wbc.segmentation.cells.outlines import Outline, draw_white_cells
+from napari_wbc.segmentation.cells.red_labels import RedLabels
+from napari_wbc.segmentation.shapes import Mask
+from napari_wbc.segmentation.survey.field import Field
+from napari_wbc.types import Segmentation
+
+
+def assemble(
+    field: Field, parts: Mask, white_cells: Iterable[Outline]
+) -> tuple[Segmentation, list[Outline]]:
+    """Draw and measure the white cells, and split what else `parts` shows into red cells.
+
+    Also gives the outline behind each of the result's cells. The red cells are split on a second
+    core meanwhile, so `white_cells` is best a generator that does its work as it is read.
+    """
+    with ThreadPoolExecutor(1, "red cells") as second_core:
+        red_cells = second_core.submit(RedLabels.of, field, parts)
+        nucleus, cytoplasm, drawn = draw_white_cells(field.shape, list(white_cells))
+        cells = [
+            measure_cell(
+                nucleus, cytoplasm, label, outline.window.slices, field.scale.pixel_size_um
+            )
+            for label, outline in drawn.items()
+        ]
+    rbc, rbc_count = red_cells.result().without(drawn.values())
+    for outline in drawn.values():
+        region = outline.window.slices
+        np.putmask(rbc[region], (nucleus[region] | cytoplasm[region]) > 0, 0)
+    result = Segmentation(
+        nucleus,
+        cytoplasm,
+        rbc,
+        tuple(cells),
+        rbc_count,
+        field.scale.rbc_diameter_px,
+        field.scale.pixel_size_um,
+        warning=field.scale.warning,
+    )
+    return result, list(drawn.values())

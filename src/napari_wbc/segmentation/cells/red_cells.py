@@ -1,0 +1,190 @@
+"""Split what is stained into regions of a red cell's size: find their middles, then watershed."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_wbc.segmentation import shapes
+from napari_wbc.segmentation.compiled import compiled
+from napari_wbc.segmentation.shapes import Gray, Ids, Mask, as_mask
+from napari_wbc.segmentation.stains import absorbed
+from napari_wbc.segmentation.survey.field import WORKING_RBC_PX as RBC_PX
+from napari_wbc.segmentation.survey.field import Field
+from napari_wbc.segmentation.survey.glass import optical_density
+from napari_wbc.segmentation.transfer import Part
+
+RBC_AREA_PX = np.pi / 4 * RBC_PX**2
+# The rim of a pale cell can absorb this little, as a share of what a red cell absorbs.
+_FAINT = 0.3
+# Pale centres are round, and smaller than a cell. The gaps between touching cells have corners.
+_CENTER_AREA_PX, _CENTER_ROUNDNESS = 0.9 * RBC_AREA_PX, 0.6
+# A slope this gentle is noise. Anything steeper votes in full, like the faint rim of a cell that
+# lies on another.
+_NOISE_SLOPE = 0.04
+# A pixel's score is its share of a full ring's votes, plus up to this much for lying deep inside.
+_DEPTH_VOTES = 0.4
+# A deep place with a lower score is a gap if a clear cell is this near, else a cell of an odd size.
+_CLEAR_SCORE, _GAP_PX = 0.58, 0.85 * RBC_PX
+_MIN_DEPTH_PX, _SPACING_PX, _MARKER_PX = 0.18 * RBC_PX, 0.33 * RBC_PX, 0.3 * RBC_PX
+# A region this large and this long is two cells, one mostly on top of the other, unless it is
+# pale in the middle like an elliptocyte.
+_PAIR_AREA_PX, _PAIR_ELONGATION, _PALE = 1.35 * RBC_AREA_PX, 1.35, 0.8
+_OVAL_PX = 0.75 * RBC_PX
+
+
+@dataclass(frozen=True, eq=False)
+class Regions:
+    """Images at the working resolution."""
+
+    ids: Ids
+    areas_px: NDArray[np.int64]
+    green: Gray
+    """The green light absorbed, as a share of what a red cell absorbs."""
+
+
+def split_stained(field: Field, parts: Mask) -> Regions:
+    """`parts` holds the `Part` of each working pixel."""
+    stained = as_mask(parts != Part.GLASS)
+    table = absorbed(optical_density(np.arange(256, dtype=np.uint8)), field.census.rbc_density)
+    green = table.ravel().take(field.flat[..., 1])
+    if field.census.rbc_diameter_px is None:
+        return Regions(np.zeros(stained.shape, np.int32), np.zeros(1, np.int64), green)
+    closed = shapes.morph(stained, cv2.MORPH_CLOSE, 0.3 * RBC_PX) & as_mask(green > _FAINT)
+    mask = shapes.fill_holes(stained | closed, _CENTER_AREA_PX, _CENTER_ROUNDNESS)
+    depth = shapes.depth(mask)
+    middles = _find_middles(green, depth)
+    radii = np.minimum(depth[tuple(middles.T)] - 1, _MARKER_PX)
+    markers = shapes.discs(field.window.shape, middles, radii)
+    # What was filled in far from any middle is a gap between cells after all, and what has a
+    # nuclear colour there is a platelet.
+    near = shapes.morph(as_mask(markers > 0), cv2.MORPH_DILATE, 0.3 * RBC_PX)
+    ids = shapes.watershed(markers, mask & (as_mask(parts == Part.RBC) | near))
+    count = len(middles) + 1
+    _restore_centers(ids, mask)
+    _halve_pairs(ids, shapes.areas(ids, count), green)
+    return Regions(ids, shapes.areas(ids, 2 * count), green)
+
+
+def _find_middles(green: Gray, depth: Gray) -> NDArray[np.intp]:
+    score = _ring_votes(green)
+    _add_depth(score, depth)
+    clear = shapes.peaks(score, _SPACING_PX, _CLEAR_SCORE)
+    clear = clear[_join_ends_of_ovals(clear, green)]
+    radii = np.full(len(clear), _GAP_PX, np.float32)
+    unclaimed = shapes.discs((len(depth), depth.shape[1]), clear, radii) == 0
+    odd = shapes.peaks(depth * unclaimed, _GAP_PX, _MIN_DEPTH_PX)
+    return np.concatenate([clear, odd])
+
+
+@compiled
+def _join_ends_of_ovals(middles: NDArray[np.intp], green: Gray) -> NDArray[np.bool_]:
+    """Which middles to keep, given from top to bottom. Each end of an oval cell wins votes.
+
+    Between its ends it is pale, where two cells that overlap are dense.
+    """
+    keep = np.ones(len(middles), np.bool_)
+    for a in range(len(middles)):
+        for b in range(a + 1, len(middles)):
+            down, across = middles[b, 0] - middles[a, 0], middles[b, 1] - middles[a, 1]
+            if down > _OVAL_PX:
+                break
+            row, col = middles[a, 0] + down // 2, middles[a, 1] + across // 2
+            if keep[a] and down**2 + across**2 < _OVAL_PX**2 and green[row, col] < _PALE:
+                middles[a, 0], middles[a, 1], keep[b] = row, col, False
+    return keep
+
+
+@compiled
+def _restore_centers(ids: Ids, filled: Mask) -> None:
+    """Give back each run of filled pixels that has one and the same cell at both ends."""
+    for row in range(ids.shape[0]):
+        label, start = 0, 0
+        for col in range(ids.shape[1]):
+            if ids[row, col] or not filled[row, col]:
+                if col > start and label == ids[row, col]:
+                    ids[row, start:col] = label
+                label, start = ids[row, col], col + 1
+
+
+@compiled
+def _add_depth(score: Gray, depth: Gray) -> None:
+    for row in range(score.shape[0]):
+        for col in range(score.shape[1]):
+            deep = np.float32(_DEPTH_VOTES) * min(depth[row, col] * np.float32(2 / RBC_PX), 1)
+            score[row, col] = (score[row, col] + deep) * (depth[row, col] >= _MIN_DEPTH_PX)
+
+
+def _ring_votes(green: Gray) -> Gray:
+    """The share of a cell-sized ring round each pixel on which the stain fades outwards.
+
+    By Gauss's theorem that is the divergence of the slope's direction, summed over the disc.
+    """
+    divergence = _direction_divergence(shapes.blur(green, 0.6))
+    first, second, third = (
+        cv2.sepFilter2D(divergence, -1, across, down, borderType=cv2.BORDER_CONSTANT)
+        for across, down in _disc_terms()
+    )
+    return np.asarray(first + second + third, np.float32)
+
+
+@compiled
+def _direction_divergence(image: Gray) -> Gray:
+    rows, cols = image.shape
+    across, down = np.zeros_like(image), np.zeros_like(image)
+    for row in range(1, rows - 1):
+        for col in range(1, cols - 1):
+            dx = image[row, col + 1] - image[row, col - 1]
+            dy = image[row + 1, col] - image[row - 1, col]
+            shrink = np.float32(1) / (np.sqrt(dx * dx + dy * dy) + np.float32(2 * _NOISE_SLOPE))
+            across[row, col], down[row, col] = dx * shrink, dy * shrink
+    divergence = np.zeros_like(image)
+    for row in range(1, rows - 1):
+        for col in range(1, cols - 1):
+            sideways = across[row, col + 1] - across[row, col - 1]
+            divergence[row, col] = sideways + down[row + 1, col] - down[row - 1, col]
+    return divergence
+
+
+@cache
+def _disc_terms() -> list[tuple[Gray, Gray]]:
+    """A soft-edged disc as a sum of three separable kernels, which filter much faster."""
+    reach = round(0.52 * RBC_PX)
+    distance = np.hypot(*(np.indices((2 * reach + 1,) * 2) - reach)) / RBC_PX
+    values, vectors = np.linalg.eigh(
+        np.clip((0.53 - distance) / 0.14, 0, 1) / (-2 * np.pi * RBC_PX)
+    )
+    # OpenCV halves the work for a kernel that is exactly symmetric.
+    vectors = ((vectors + vectors[::-1]) / 2).astype(np.float32)
+    return [(vectors[:, i] * float(values[i]), vectors[:, i]) for i in np.argsort(-abs(values))[:3]]
+
+
+@compiled
+def _halve_pairs(ids: Ids, areas_px: NDArray[np.int64], green: Gray) -> None:
+    """Cut each region that is two cells across its long axis; the second half gets a new id."""
+    middles = np.zeros(len(areas_px), np.complex128)
+    squares = np.zeros_like(middles)
+    sizes = np.zeros(len(areas_px))
+    large = [
+        (ids[row, col], complex(col, row))
+        for row in range(ids.shape[0])
+        for col in range(ids.shape[1])
+        if areas_px[ids[row, col]] > _PAIR_AREA_PX
+    ]
+    for label, point in large:
+        middles[label] += point / areas_px[label]
+    for label, point in large:
+        offset = point - middles[label]
+        squares[label] += offset * offset
+        sizes[label] += offset.real**2 + offset.imag**2
+    axes = np.zeros_like(middles)
+    for label in range(len(areas_px)):
+        stretch, middle = abs(squares[label]), middles[label]
+        is_long = sizes[label] + stretch > _PAIR_ELONGATION**2 * (sizes[label] - stretch)
+        if is_long and green[round(middle.imag), round(middle.real)] > _PALE:
+            axes[label] = np.sqrt(squares[label]).conjugate()
+    for label, point in large:
+        if ((point - middles[label]) * axes[label]).real > 0:
+            ids[int(point.imag), int(point.real)] += len(areas_px)

@@ -1,0 +1,136 @@
+"""Draw the red cells at the frame's resolution, with smooth edges."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_wbc.segmentation.cells.outlines import Outline, label_type
+from napari_wbc.segmentation.cells.red_cells import RBC_AREA_PX, split_stained
+from napari_wbc.segmentation.compiled import compiled
+from napari_wbc.segmentation.shapes import Gray, Ids, Mask
+from napari_wbc.segmentation.survey.field import Field
+from napari_wbc.types import Labels
+
+# Anything smaller is a platelet or a sliver.
+_MIN_AREA_PX = 0.25 * RBC_AREA_PX
+# What is left of a region that lay mostly under a white cell is that cell's rim.
+_MAX_COVERED = 0.4
+# The stain may move an edge from that of the region by about half a working pixel.
+_PLAY = 0.3
+_SEAM_DEPTH = 0.78
+
+
+@dataclass(frozen=True, eq=False)
+class RedLabels:
+    """Every stained region of a red cell's size, before the white cells are known."""
+
+    field: Field
+    labels: Labels
+    ids: Ids
+    """The same at the working resolution, grown by a pixel."""
+    boxes: NDArray[np.int64]
+    """Row i holds the top, left, bottom and right of id i in `ids`, and its area there."""
+
+    @classmethod
+    def of(cls, field: Field, parts: Mask) -> Self:
+        regions = split_stained(field, parts)
+        kept = regions.areas_px >= _MIN_AREA_PX
+        count, new_ids = int(kept.sum()), (np.cumsum(kept) * kept).astype(np.int32)
+        ids, level = _spread_with_edge(regions.ids, new_ids, regions.green)
+        cols = ((np.arange(field.shape[1]) + 0.5) * (ids.shape[1] / field.shape[1])).astype(np.intp)
+        wide_ids = ids.astype(label_type(count)).take(cols, axis=1)
+        wide_level = np.asarray(cv2.resize(level, (field.shape[1], len(level))), np.uint8)
+        labels = np.empty(field.shape, wide_ids.dtype)
+        _stretch_down(wide_ids, wide_level, labels)
+        return cls(field, labels, ids, _boxes(ids, count + 1))
+
+    def without(self, white_cells: Iterable[Outline]) -> tuple[Labels, int]:
+        """Erase the regions that are mostly white cell, in place: the labels, and how many ids."""
+        covered = np.zeros(self.ids.shape, bool)
+        for outline in white_cells:
+            covered[tuple(self.field.window.locate(outline.points()).T)] = True
+        boxes, count = self.boxes.copy(), len(self.boxes) - 1
+        lost = np.bincount(self.ids[covered], minlength=count + 1) > _MAX_COVERED * boxes[:, 4]
+        for label in np.flatnonzero(lost[1:])[::-1] + 1:
+            # The last id takes the place of each one erased, so that there are no gaps.
+            self._relabel(boxes[label], label, 0)
+            self._relabel(boxes[count], count, label)
+            boxes[label], count = boxes[count], count - 1
+        return self.labels, count
+
+    def _relabel(self, box: NDArray[np.int64], old: int, new: int) -> None:
+        down, across = np.divide(self.field.shape, self.ids.shape)
+        top, left, bottom, right = (box[:4] * (down, across, down, across)).astype(int)
+        part = self.labels[top : bottom + 1, left : right + 1]
+        np.putmask(part, part == old, new)
+
+
+@compiled
+def _boxes(ids: Ids, count: int) -> NDArray[np.int64]:
+    boxes = np.zeros((count, 5), np.int64)
+    for row in range(ids.shape[0]):
+        for col in range(ids.shape[1]):
+            label = ids[row, col]
+            if label:
+                if not boxes[label, 4]:
+                    boxes[label, 0], boxes[label, 1] = row, col
+                boxes[label, 1], boxes[label, 2] = min(boxes[label, 1], col), row + 1
+                boxes[label, 3] = max(boxes[label, 3], col + 1)
+                boxes[label, 4] += 1
+    return boxes
+
+
+@compiled
+def _spread_with_edge(old_ids: Ids, new_ids: NDArray[np.int32], green: Gray) -> tuple[Ids, Mask]:
+    """The new ids, grown by a pixel, and a level that passes 128 at each cell's edge.
+
+    Where cells touch it dips in a thin seam, so that they show as two in one colour.
+    """
+    rows, cols = old_ids.shape
+    ids = np.empty((rows + 2, cols + 2), np.int32)
+    for row in range(rows):
+        for col in range(cols):
+            ids[row + 1, col + 1] = new_ids[old_ids[row, col]]
+        ids[row + 1, 0], ids[row + 1, -1] = ids[row + 1, 1], ids[row + 1, -2]
+    for col in range(cols + 2):
+        ids[0, col], ids[-1, col] = ids[1, col], ids[-2, col]
+    seams = np.zeros_like(ids)
+    for row in range(1, rows + 1):
+        for col in range(1, cols + 1):
+            beside = max(ids[row - 1, col], ids[row + 1, col], ids[row, col - 1], ids[row, col + 1])
+            seams[row, col] = (beside > ids[row, col]) & (ids[row, col] > 0)
+
+    spread, level = np.empty((rows, cols), np.int32), np.empty((rows, cols), np.uint8)
+    for row in range(rows):
+        for col in range(cols):
+            highest, inside, seam = np.int32(0), np.int32(0), np.int32(0)
+            for r in range(3):
+                for c in range(3):
+                    weight = np.int32((1 + r % 2) * (1 + c % 2))
+                    highest = max(highest, ids[row + r, col + c])
+                    inside += weight * (ids[row + r, col + c] > 0)
+                    seam += weight * seams[row + r, col + c]
+            spread[row, col] = ids[row + 1, col + 1] or highest
+            rough = inside / 16
+            edge = min(
+                max(green[row, col], rough - _PLAY), rough + _PLAY, _SEAM_DEPTH * (1 - seam / 16)
+            )
+            level[row, col] = 255 * max(edge, 0)
+    return spread, level
+
+
+@compiled
+def _stretch_down(ids: Labels, level: Mask, labels: Labels) -> None:
+    """Magnify the ids in blocks, and cut them with the level, magnified smoothly."""
+    last = len(ids) - 1
+    for row in range(len(labels)):
+        place = min(max((row + 0.5) * len(ids) / len(labels) - 0.5, 0), last)
+        above, below = level[int(place)], level[min(int(place) + 1, last)]
+        near, drawn, weight = ids[int(place + 0.5)], labels[row], np.uint16(place % 1 * 256)
+        for col in range(len(drawn)):
+            here = np.uint16(above[col] * np.uint16(256 - weight) + below[col] * weight)
+            drawn[col] = near[col] * (here >= 128 * 256)

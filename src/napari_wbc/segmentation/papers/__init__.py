@@ -1,0 +1,1 @@
+"""The two published methods that ours is compared with."""

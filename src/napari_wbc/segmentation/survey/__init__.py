@@ -1,0 +1,1 @@
+"""The first look at a frame: its glass, its scale, and whether it is a smear at all."""
