@@ -59,6 +59,12 @@ class Sampler:
         parts = [(network_input(s.rgb), s.masks, s.trusted, s.answers, s.smudged) for s in samples]
         return tuple(np.array(part) for part in zip(*parts, strict=True))
 
+    def share(self, kind: str) -> float:
+        """How often this kind is drawn."""
+        return float(
+            np.diff(self._odds, prepend=0)[self.examples.kind == kind].sum() / self._odds[-1]
+        )
+
     def plain(self, index: int) -> RGB:
         """The example as the product would see it."""
         side = round(SIDE_PX * CROP_RBC_PX / RBC_PX / 2) * 2

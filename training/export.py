@@ -17,6 +17,8 @@ from napari_wbc.segmentation.network.typing_layer import TYPES, TypingLayer
 from napari_wbc.segmentation.shapes import Gray
 from napari_wbc.types import RGB
 
+# In the order of TYPES. A normal differential, with more room for what gets a smear looked at.
+_SHARES_IN_BLOOD = np.array([0.5, 0.28, 0.08, 0.03, 0.01, 0.04, 0.03, 0.03])
 _LANDMARKS_PER_TYPE = 24
 # This share of known cells, seen through other laboratories' eyes, is taken for unknown.
 _NOVEL_SHARE = 0.03
@@ -52,10 +54,19 @@ def _typing_layer(network: CellNetwork, run: Path, rng: np.random.Generator) -> 
         ),
         bounds=(0.3, 3),
     ).x.astype(np.float32)
-    layer = TypingLayer(weights * sharpening, biases * sharpening, landmarks, np.inf)
+    biases = biases * sharpening + _prior_shift(Sampler(Examples.load(run / "train")))
+    layer = TypingLayer(weights * sharpening, biases, landmarks, np.inf)
     limit = float(np.quantile(layer.distances(unseen), 1 - _NOVEL_SHARE))
     print(f"temperature {1 / sharpening:.2f}, distance limit {limit:.3f}")
     return TypingLayer(layer.weights, layer.biases, landmarks, limit)
+
+
+def _prior_shift(sampler: Sampler) -> Gray:
+    """Bayes's rule: from the types' shares in training, which are nearly even, to those in blood."""
+    drawn = np.array([sampler.share(kind) for kind in TYPES])
+    shift = np.zeros(len(CLASSES), np.float32)
+    shift[: len(TYPES)] = np.log(_SHARES_IN_BLOOD * drawn.sum() / drawn)
+    return shift
 
 
 def _typed_cells(

@@ -72,8 +72,7 @@ class LiveLayers:
         for role, data in _arrays(result).items():
             self._show_array(role, data, result)
         if cells or len(self._layers["nucleus"].features):
-            for mask in ("nucleus", "cytoplasm"):
-                self._layers[mask].features = overlays.features(cells)
+            overlays.replace_features((self._layers["nucleus"], self._layers["cytoplasm"]), cells)
         self._show_types(overlays.typed(cells), result)
         if not self._in_view:
             self._place(result)
@@ -86,6 +85,8 @@ class LiveLayers:
         self._running = False
         for layer in self.layers:
             layer.data = layer.data  # brings up to date all that the quick updates left out
+            if not isinstance(layer, Image):
+                layer.features = layer.features
             layer.editable = True
         self._left = [(layer, _contents(layer)) for layer in self.layers]
 
@@ -133,7 +134,7 @@ class LiveLayers:
             self._add(role, layer)
         elif layer.data is self._own_arrays[role] and _form(layer.data) == _form(data):
             # Less than half the cost of setting `data`.
-            np.copyto(layer.data, data)
+            _copy(role, data, layer.data, result)
             _redraw(layer)
         else:
             layer.data = data.copy()
@@ -179,6 +180,16 @@ class LiveLayers:
             layer.refresh()
         placement.bring_into_view(self._viewer, self._layers[IMAGE])
         self._in_view = True
+
+
+def _copy(role: str, source: NDArray[Any], target: NDArray[Any], result: Result) -> None:
+    if role in (IMAGE, "rbc"):
+        np.copyto(target, source)
+        return
+    # White cells cover little, and memory that was never written is slow to read.
+    target.fill(0)
+    for top, left, bottom, right in (cell.bbox for cell in result.segmentation.cells):
+        target[top:bottom, left:right] = source[top:bottom, left:right]
 
 
 def _redraw(layer: Layer) -> None:

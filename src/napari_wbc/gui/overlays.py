@@ -7,6 +7,7 @@ import numpy as np
 from napari.layers import Labels, Layer, Points
 from napari.utils.colormaps import CyclicLabelColormap
 from numpy.typing import NDArray
+from pandas import DataFrame
 
 from napari_wbc.gui.placement import Placement
 from napari_wbc.io import cell_table
@@ -44,6 +45,15 @@ def features(cells: PlacedCells) -> dict[str, list[Any]]:
         **{f"axis_{axis}": list(indices) for axis, indices in enumerate(planes)},
         **table,
     }
+
+
+def replace_features(masks: Sequence[Labels], cells: PlacedCells) -> None:
+    """Set `features`, less the column defaults that napari works out anew at 1 ms a layer."""
+    table = DataFrame({name: np.asarray(column) for name, column in features(cells).items()})
+    for layer in masks:
+        layer._feature_table._values = table.copy()
+        layer._label_index = layer._make_label_index()
+        layer.events.features()
 
 
 def typed(cells: PlacedCells) -> PlacedCells:
