@@ -62,7 +62,7 @@ def _typing_layer(network: CellNetwork, run: Path, rng: np.random.Generator) -> 
 
 
 def _prior_shift(sampler: Sampler) -> Gray:
-    """Bayes's rule: from the types' shares in training, which are nearly even, to those in blood."""
+    """Bayes's rule: from the types' nearly even shares in training to their shares in blood."""
     drawn = np.array([sampler.share(kind) for kind in TYPES])
     shift = np.zeros(len(CLASSES), np.float32)
     shift[: len(TYPES)] = np.log(_SHARES_IN_BLOOD * drawn.sum() / drawn)

@@ -43,6 +43,21 @@ def test_our_own_masks_give_our_own_cells(field, seed):
             assert getattr(again, name) == getattr(cell, name)
 
 
+@pytest.mark.parametrize("plain", [0, 1])
+def test_a_mask_with_ids_lends_them_to_a_binary_one(plain):
+    masks = list(painted())
+    masks[plain] = masks[plain] > 0
+    cells = wbc.measure(GLASS, *masks)
+    assert [(cell.label, cell.area_px) for cell in cells] == [(7, 2400), (3_000_000_000, 600)]
+
+
+def test_lobes_painted_with_one_id_are_one_cell():
+    nucleus, cytoplasm = np.zeros((2, 100, 120), np.uint8)
+    nucleus[20:40, 25:45] = nucleus[20:40, 55:75] = 7
+    (cell,) = wbc.measure(GLASS, nucleus, cytoplasm)
+    assert (cell.label, cell.lobes) == (7, 2)
+
+
 def test_empty_masks_give_no_cells():
     assert wbc.measure(GLASS, *np.zeros((2, 100, 120), bool)) == ()
 

@@ -149,6 +149,47 @@ def test_the_demo_camera_s_test_pattern_is_no_smear():
         assert "does not look like" in wbc.segment(microscope.snap()).reason
 
 
+@pytest.mark.parametrize("side", [np.s_[:, :30], np.s_[-60:]])
+def test_a_black_margin_is_no_cell(red_field, side):
+    rgb = red_field()
+    rgb[side] = 3
+    result = wbc.segment(rgb)
+    assert result.rbc_count > 30
+    assert not white(result).any()
+    assert (result.rbc[side] > 0).mean() < 0.05
+
+
+def test_the_edge_of_a_smear_is_segmented(field):
+    rgb, truth = field(rbc_px=25, shape=(1542, 2080))
+    rgb[:, 170:] = np.percentile(rgb[:, :170], 80, axis=(0, 1))
+    assert dice(wbc.segment(rgb).rbc[:, :170] > 0, truth.rbc[:, :170] > 0) > 0.8
+
+
+@ours
+def test_white_cells_that_outnumber_the_red_are_white_cells(field, method):
+    rgb, truth = field(seed=5, shape=(240, 240), shares={wbc.CellType.LYMPHOCYTE: 1})
+    cell = truth.nucleus[120, 120]
+    rows, cols = np.nonzero((truth.nucleus == cell) | (truth.cytoplasm == cell))
+    crowd = np.full((7 * 80, 9 * 80, 3), np.percentile(rgb, 90, axis=(0, 1)), np.uint8)
+    for row, col in np.ndindex(6, 8):
+        crowd[rows - 40 + 80 * row, cols - 40 + 80 * col] = rgb[rows, cols]
+    result = wbc.segment(crowd, method=method)
+    assert (len(result.cells), result.rbc_count) == (48, 0)
+
+
+def test_a_thread_may_segment_after_the_script_has_ended():
+    script = """if True:
+        import threading, napari_wbc, napari_wbc.simulator
+        rgb = napari_wbc.simulator.Slide().render((0, 0), (300, 300), 0.2)
+        napari_wbc.segment(rgb)
+        def late():
+            threading.main_thread().join()
+            print(napari_wbc.segment(rgb).rbc_count)
+        threading.Thread(target=late).start()
+    """
+    assert int(subprocess.check_output([sys.executable, "-c", script])) > 10
+
+
 def test_edges_are_not_drawn_in_blocks(drawing):
     rgb = cv2.resize(drawing(), None, fx=4, fy=4)
     result = wbc.segment(rgb)

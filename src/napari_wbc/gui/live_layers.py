@@ -124,7 +124,7 @@ class LiveLayers:
     def _show_array(self, role: str, data: NDArray[Any], result: Result) -> None:
         layer = self._layers.get(role)
         if layer is None:
-            where = placement.of_pixels(result.frame.pixel_size_um)
+            where = placement.of_pixels(result.pixel_size_um)
             if role == IMAGE:
                 layer = Image(data.copy(), rgb=True, name=IMAGE, **where)
                 overlays.follow_visibility(layer, self._overlays)
@@ -144,7 +144,7 @@ class LiveLayers:
     def _show_types(self, cells: overlays.PlacedCells, result: Result) -> None:
         layer, shape = self._layers.get(TYPES_NAME), result.frame.rgb.shape[:2]
         if layer is None and cells:
-            where = placement.of_pixels(result.frame.pixel_size_um)
+            where = placement.of_pixels(result.pixel_size_um)
             self._add(TYPES_NAME, overlays.types_layer(cells, shape, TYPES_NAME, where))
         elif layer is not None and (cells or len(layer.data)):
             positions = overlays.type_positions(cells, shape)
@@ -174,7 +174,7 @@ class LiveLayers:
             layers.selection = selected
 
     def _place(self, result: Result) -> None:
-        where = placement.of_pixels(result.frame.pixel_size_um)
+        where = placement.of_pixels(result.pixel_size_um)
         for layer in self._layers.values():
             layer.scale, layer.units = where["scale"], where["units"]
             layer.refresh()
@@ -205,7 +205,7 @@ def _form(array: NDArray[Any]) -> object:
 
 
 def _optics(result: Result) -> object:
-    return result.frame.rgb.shape, result.frame.pixel_size_um
+    return result.frame.rgb.shape, result.pixel_size_um
 
 
 def _contents(layer: Layer) -> tuple[NDArray[Any], Any]:

@@ -24,7 +24,7 @@ def add_snap(viewer: Viewer, result: Result, under: Sequence[Layer] = ()) -> Ima
     names = (f"snap {number}" for number in itertools.count(1))
     taken = [layer.name + " " for layer in viewer.layers]
     name = next(name for name in names if not any(old.startswith(name + " ") for old in taken))
-    where = placement.of_pixels(result.frame.pixel_size_um)
+    where = placement.of_pixels(result.pixel_size_um)
     image = Image(result.frame.rgb.copy(), rgb=True, name=name, **where)
     selected = set(viewer.layers.selection)
     viewer.layers.insert(min(map(viewer.layers.index, under), default=len(viewer.layers)), image)

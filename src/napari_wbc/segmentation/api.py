@@ -12,10 +12,11 @@ from napari_wbc.segmentation.cells.foreign_masks import cell_regions, matching_l
 from napari_wbc.segmentation.cells.measurement import measure_cell
 from napari_wbc.segmentation.cells.outlines import empty_labels
 from napari_wbc.segmentation.kmeans import segment_kmeans
+from napari_wbc.segmentation.leukemia import checked_survey
 from napari_wbc.segmentation.papers.lin2018 import segment_lin2018
 from napari_wbc.segmentation.papers.zhang2014 import segment_zhang2014
 from napari_wbc.segmentation.refined import segment_refined, type_cell
-from napari_wbc.segmentation.survey.field import Field, survey
+from napari_wbc.segmentation.survey.field import Field
 from napari_wbc.segmentation.survey.usability import UnusableFieldError
 from napari_wbc.segmentation.template import BUILT_IN, Template
 from napari_wbc.segmentation.transfer import Palette, transfer_colors
@@ -90,7 +91,7 @@ def color_transfer(
     """
     frame, palette = _frame(image, None), _template(template)
     try:
-        field = survey(frame.rgb)
+        field = checked_survey(frame)
     except UnusableFieldError:
         return frame.rgb.copy()
     flat = field.glass.flatten(frame.rgb, Window.whole(field.shape, 1))
@@ -112,7 +113,7 @@ def measure(
     frame = _frame(image, pixel_size_um)
     nuclei, cytoplasms = matching_labels(nucleus, cytoplasm, frame.rgb.shape[:2])
     try:
-        field = survey(frame.rgb, frame.pixel_size_um)
+        field = checked_survey(frame)
     except UnusableFieldError:
         field = None
     trusted_um = field.scale.pixel_size_um if field else frame.pixel_size_um
@@ -134,7 +135,7 @@ def _run(
         raise ValueError(f"There is no method {method!r}; choose one of {', '.join(Method)}.")
     frame, palette = _frame(image, pixel_size_um), _template(template)
     try:
-        field = survey(frame.rgb, frame.pixel_size_um)
+        field = checked_survey(frame)
     except UnusableFieldError as error:
         nucleus, cytoplasm, rbc = (empty_labels(frame.rgb.shape[:2]) for _ in range(3))
         return Segmentation(nucleus, cytoplasm, rbc, reason=str(error))

@@ -8,6 +8,8 @@ from napari_wbc.segmentation.shapes import Gray
 MIN_DENSITY = 0.07
 """Green density below which even the palest red cell cannot be told from glass."""
 
+_BLACK = 2.1
+
 # A nucleus exceeds the red cells' purple by a fixed step, plus a share of their density,
 # because red cells that overlap double theirs.
 _PURPLE_STEP, _PURPLE_PER_DENSITY = 0.13, 0.3
@@ -18,6 +20,11 @@ _BLUE_STEP = 0.3
 def purple(density: Gray) -> Gray:
     """Green minus blue density: haemoglobin absorbs both, the nuclear dyes hardly any blue."""
     return np.subtract(density[..., 1], density[..., 2])
+
+
+def is_black(density: Gray) -> NDArray[np.bool_]:
+    """No light at all: the rim of the field of view, or a bar. Every stain lets some colour by."""
+    return np.asarray(np.minimum(density[..., 0], density[..., 2]) > _BLACK)
 
 
 def absorbed(density: Gray, red_cell: Gray) -> Gray:

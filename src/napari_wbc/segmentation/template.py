@@ -13,6 +13,7 @@ from napari_wbc.segmentation.survey.field import survey
 from napari_wbc.segmentation.survey.usability import UnusableFieldError
 from napari_wbc.segmentation.transfer import Palette, Part, part_image, to_lab
 from napari_wbc.segmentation.windows import Window
+from napari_wbc.types import Frame
 
 # Enough pixels for a nucleus's statistics, whatever the size of the field.
 _RBC_PX = 72
@@ -25,10 +26,10 @@ class Template(Palette):
     """A palette with all three parts. Make it once, to use one field as the template of many."""
 
     @classmethod
-    def from_field(cls, rgb: ArrayLike) -> Self:
+    def from_field(cls, image: ArrayLike | Frame) -> Self:
         """The colours of a field that shows glass, red cells and a white cell; else ValueError."""
         try:
-            field = survey(to_rgb8(rgb))
+            field = survey(to_rgb8(image.rgb if isinstance(image, Frame) else image))
         except (UnfitImageError, UnusableFieldError) as error:
             reason = str(error)
             raise ValueError(f"The template is unfit: {reason[0].lower()}{reason[1:]}") from None

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from napari_wbc.segmentation.clustering import Histogram, kmeans, nearest
 from napari_wbc.segmentation.shapes import Gray
-from napari_wbc.segmentation.stains import absorbed, nuclear_score
+from napari_wbc.segmentation.stains import absorbed, is_black, nuclear_score
 from napari_wbc.segmentation.survey.glass import optical_density
 from napari_wbc.types import RGB
 
@@ -19,6 +19,7 @@ from napari_wbc.types import RGB
 _CAPS = np.array([1.15, 1.6], np.float32)
 # Below this a cluster is flat colour, and stretching it would only amplify rounding.
 _MIN_DEVIATION = 0.1
+_STRIP_PX = 1_000_000
 
 
 class Part(IntEnum):
@@ -53,6 +54,8 @@ class Palette:
         """Give each part of these colours the target's mean and deviation."""
         gains = target.deviations / np.maximum(self.deviations, _MIN_DEVIATION)
         offsets = target.means - gains * self.means
+        # A part too small to have been sampled stays as it is.
+        gains, offsets = np.nan_to_num(gains, nan=1), np.nan_to_num(offsets)
         return np.asarray(lab * gains.take(parts, axis=0) + offsets.take(parts, axis=0))
 
 
@@ -92,7 +95,8 @@ def classify_pixels(flat: RGB, rbc_density: Gray, template: Palette) -> NDArray[
     parts, lab = cluster_colors(histogram, rbc_density), to_lab(histogram.colors)
     moved = Palette.of(lab, parts, histogram.counts).move(lab, parts, template)
     present = np.flatnonzero(np.bincount(parts))
-    return histogram.look_up(flat, present[nearest(moved, template.means[present])])
+    black = is_black(optical_density(histogram.colors)[0])
+    return histogram.look_up(flat, present[nearest(moved, template.means[present])] * ~black)
 
 
 def part_image(flat: RGB, rbc_density: Gray) -> NDArray[np.uint8]:
@@ -103,5 +107,15 @@ def part_image(flat: RGB, rbc_density: Gray) -> NDArray[np.uint8]:
 
 def transfer_colors(flat: RGB, rbc_density: Gray, template: Palette) -> RGB:
     """A flattened image in the template's colours."""
-    lab, parts = to_lab(flat), part_image(flat, rbc_density).ravel()
-    return from_lab(Palette.of(lab, parts).move(lab, parts, template), flat.shape)
+    parts = part_image(flat, rbc_density)
+    # In CIELAB a whole frame would take twenty times its own memory.
+    stride = 1 + parts.size // _STRIP_PX
+    source = Palette.of(to_lab(flat[::stride]), parts[::stride].ravel())
+    moved = [
+        from_lab(source.move(to_lab(strip), strip_parts.ravel(), template), strip.shape)
+        for strip, strip_parts in zip(
+            *(np.array_split(x, stride) for x in (flat, parts)), strict=True
+        )
+        if strip.size
+    ]
+    return np.concatenate(moved)

@@ -14,6 +14,11 @@ class Result:
     segmentation: Segmentation
     method: Method
 
+    @property
+    def pixel_size_um(self) -> float | None:
+        """The frame's, unless its red cells contradict it."""
+        return None if self.segmentation.warning else self.frame.pixel_size_um
+
 
 @dataclass(frozen=True, eq=False)
 class Analysis:

@@ -1,7 +1,8 @@
 """Put white and red cells together into a result."""
 
-from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from threading import Thread
 
 import numpy as np
 
@@ -21,16 +22,13 @@ def assemble(
     Also gives the outline behind each of the result's cells. The red cells are split on a second
     core meanwhile, so `white_cells` is best a generator that does its work as it is read.
     """
-    with ThreadPoolExecutor(1, "red cells") as second_core:
-        red_cells = second_core.submit(RedLabels.of, field, parts)
-        nucleus, cytoplasm, drawn = draw_white_cells(field.shape, list(white_cells))
-        cells = [
-            measure_cell(
-                nucleus, cytoplasm, label, outline.window.slices, field.scale.pixel_size_um
-            )
-            for label, outline in drawn.items()
-        ]
-    rbc, rbc_count = red_cells.result().without(drawn.values())
+    red_cells = _in_background(lambda: RedLabels.of(field, parts))
+    nucleus, cytoplasm, drawn = draw_white_cells(field.shape, list(white_cells))
+    cells = [
+        measure_cell(nucleus, cytoplasm, label, outline.window.slices, field.scale.pixel_size_um)
+        for label, outline in drawn.items()
+    ]
+    rbc, rbc_count = red_cells().without(drawn.values())
     for outline in drawn.values():
         region = outline.window.slices
         np.putmask(rbc[region], (nucleus[region] | cytoplasm[region]) > 0, 0)
@@ -45,3 +43,22 @@ def assemble(
         warning=field.scale.warning,
     )
     return result, list(drawn.values())
+
+
+def _in_background(job: Callable[[], RedLabels]) -> Callable[[], RedLabels]:
+    """Start a job, and give a way to wait for it. An executor refuses work once `main` returns."""
+    future: Future[RedLabels] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(job())
+        except BaseException as error:
+            future.set_exception(error)
+
+    def wait() -> RedLabels:
+        thread.join()
+        return future.result()
+
+    thread = Thread(target=run, name="red cells")
+    thread.start()
+    return wait

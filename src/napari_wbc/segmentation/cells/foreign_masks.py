@@ -15,11 +15,22 @@ def matching_labels(
         _checked(cytoplasm, "cytoplasm", shape),
     )
     cytoplasms = np.where(nuclei > 0, 0, cytoplasms)
-    if not (_is_binary(nuclei) and _is_binary(cytoplasms)):
+    plain = _is_binary(nuclei), _is_binary(cytoplasms)
+    if not any(plain):
         return nuclei, cytoplasms
-    ids, count = shapes.components(shapes.as_mask((nuclei > 0) | (cytoplasms > 0)))
-    if count == 2:  # One cell, which keeps its id.
-        ids *= int(nuclei.max() or cytoplasms.max())
+    bodies = shapes.as_mask((nuclei > 0) | (cytoplasms > 0))
+    ids: NDArray[np.integer]
+    if all(plain):
+        patches, _ = shapes.components(bodies)
+        # A crumb of cytoplasm beside the only cell is that cell's.
+        ids = bodies if len(np.unique(patches[nuclei > 0])) == 1 else patches
+    else:
+        # The mask with ids lends them to the other.
+        labeled = cytoplasms if plain[0] else nuclei
+        names, markers = np.unique(np.append(labeled, labeled.dtype.type(0)), return_inverse=True)
+        flooded = shapes.watershed(markers[:-1].reshape(shape).astype(np.int32), bodies)
+        patches, _ = shapes.components(bodies & (flooded == 0))
+        ids = names.astype(np.int64)[flooded] + np.where(patches, patches + np.int64(names[-1]), 0)
     return ids * (nuclei > 0), ids * (cytoplasms > 0)
 
 
@@ -56,4 +67,6 @@ def _checked(mask: ArrayLike, name: str, shape: tuple[int, ...]) -> NDArray[np.i
 
 
 def _is_binary(labels: NDArray[np.integer]) -> bool:
-    return bool(np.count_nonzero(labels) in (0, np.count_nonzero(labels == labels.max())))
+    """All 1, or all 255 as a picture saves it."""
+    top = labels.max()
+    return bool(top <= 1 or (top == 255 and not ((labels > 0) & (labels < top)).any()))

@@ -56,8 +56,7 @@ def _measure(
 
 def measure_outline(field: Field, outline: Outline) -> Cell:
     """Measure an object that is in no layer, and so has the id 0."""
-    cell = outline.window.restore(outline.cell) > 0
-    core = cell & (outline.window.restore(outline.nucleus) > 0)
+    core, cell = outline.at_full_size()
     corner = outline.window.top, outline.window.left
     return _measure(as_mask(core), as_mask(cell), 0, corner, field.shape, field.scale.pixel_size_um)
 

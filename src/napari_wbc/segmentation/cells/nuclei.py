@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from napari_wbc.segmentation import shapes
 from napari_wbc.segmentation.shapes import Mask
 from napari_wbc.segmentation.stains import nuclear_score, purple
+from napari_wbc.segmentation.survey.field import WORKING_RBC_AREA_PX as RBC_AREA_PX
 from napari_wbc.segmentation.survey.field import WORKING_RBC_PX as RBC_PX
 from napari_wbc.segmentation.survey.field import Field
 from napari_wbc.segmentation.survey.glass import optical_density
 
 # Lengths are in red-cell diameters, areas in red-cell areas.
-RBC_AREA_PX = np.pi / 4 * RBC_PX**2
 _MIN_LOBE_AREA, _MIN_AREA = 0.05, 0.3
 # A nucleus this thick is a whole one, as in a lymphocyte. Lobes and bands are thinner.
 _WHOLE_RADIUS = 0.36

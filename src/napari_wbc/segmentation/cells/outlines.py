@@ -29,6 +29,11 @@ class Outline:
         half = np.float32(0.5)
         return cls(window, shapes.blur(nucleus - half, 0.8), shapes.blur(cell - half, 1.0))
 
+    def at_full_size(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """The nucleus and the whole cell, in the window's part of the frame."""
+        cell = self.window.restore(self.cell) > 0
+        return cell & (self.window.restore(self.nucleus) > 0), cell
+
     def points(self) -> NDArray[np.float32]:
         """The frame's (row, col) of each of the cell's pixels in the window."""
         return self.window.in_frame(shapes.pixels_of(shapes.as_mask(self.cell > 0)))
@@ -54,8 +59,8 @@ def draw_white_cells(
     for outline in outlines:
         window, label = outline.window, len(drawn) + 1
         nuclei, cytoplasms = nucleus[window.slices], cytoplasm[window.slices]
-        cell = (window.restore(outline.cell) > 0) & ((nuclei | cytoplasms) == 0)
-        core = (window.restore(outline.nucleus) > 0) & cell
+        free = (nuclei | cytoplasms) == 0
+        core, cell = (mask & free for mask in outline.at_full_size())
         if core.any():
             nuclei[core], cytoplasms[cell & ~core] = label, label
             drawn[label] = outline

@@ -11,12 +11,12 @@ from napari_wbc.segmentation import shapes
 from napari_wbc.segmentation.compiled import compiled
 from napari_wbc.segmentation.shapes import Gray, Ids, Mask, as_mask
 from napari_wbc.segmentation.stains import absorbed
+from napari_wbc.segmentation.survey.field import WORKING_RBC_AREA_PX as RBC_AREA_PX
 from napari_wbc.segmentation.survey.field import WORKING_RBC_PX as RBC_PX
 from napari_wbc.segmentation.survey.field import Field
 from napari_wbc.segmentation.survey.glass import optical_density
 from napari_wbc.segmentation.transfer import Part
 
-RBC_AREA_PX = np.pi / 4 * RBC_PX**2
 # The rim of a pale cell can absorb this little, as a share of what a red cell absorbs.
 _FAINT = 0.3
 # Pale centres are round, and smaller than a cell. The gaps between touching cells have corners.

@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_wbc.segmentation.cells.outlines import Outline, label_type
-from napari_wbc.segmentation.cells.red_cells import RBC_AREA_PX, split_stained
+from napari_wbc.segmentation.cells.red_cells import split_stained
 from napari_wbc.segmentation.compiled import compiled
 from napari_wbc.segmentation.shapes import Gray, Ids, Mask
-from napari_wbc.segmentation.survey.field import Field
+from napari_wbc.segmentation.survey.field import WORKING_RBC_AREA_PX, Field
 from napari_wbc.types import Labels
 
 # Anything smaller is a platelet or a sliver.
-_MIN_AREA_PX = 0.25 * RBC_AREA_PX
+_MIN_AREA_PX = 0.25 * WORKING_RBC_AREA_PX
 # What is left of a region that lay mostly under a white cell is that cell's rim.
 _MAX_COVERED = 0.4
 # The stain may move an edge from that of the region by about half a working pixel.

@@ -21,8 +21,10 @@ _CHROMATIN = np.array([[0.4, 1.0, -0.6]], np.float32)
 # The nucleus's edge stays within these shares of its darker chromatin's density.
 _EDGE_RANGE = (0.45, 0.7)
 _SPECK_PX, _VACUOLE_PX = 0.04 * RBC_PX**2, 0.03 * RBC_PX**2
-# Cells whose nuclei are nearer than this, in red-cell diameters, may touch.
-_NEAR = 3.0
+# In red-cell diameters: the nuclei of cells that may touch, and the lobes of one cell.
+_NEAR, _LOBES_APART = 3.0, 1.8
+# Lymphocytes and blasts, which pack tightly, have more nucleus than this. Lobed cells have less.
+_LOBED_RATIO = 0.58
 # Even tightly packed cells share less border than this, in diameters of the smaller one.
 _BROAD = 0.8
 
@@ -34,17 +36,20 @@ def outline_white_cells(field: Field, nuclear: Mask) -> Iterator[Outline]:
     least_area = _MIN_NUCLEUS_AREA if field.census.rbc_evidence >= 1 else _MIN_NUCLEUS_AREA / 2
     nuclei = [c for c in candidates if c.area >= least_area and c.score >= _MIN_SCORE]
     centers = np.array([complex(*nucleus.center) for nucleus in nuclei])
-    near = np.abs(centers[:, None] - centers) < _NEAR * field.scale.rbc_diameter_px
+    centers /= field.scale.rbc_diameter_px
+    near = [np.flatnonzero(np.abs(centers - center) < _NEAR).tolist() for center in centers]
 
     def outline(own: list[int]) -> Outline:
-        others = [i for i in np.flatnonzero(near[own].any(axis=0)) if i not in own]
+        others = sorted({i for index in own for i in near[index]} - set(own))
         return outline_cell(field, [nuclei[i] for i in own], [nuclei[i] for i in others])
 
     alone = [outline([index]) for index in range(len(nuclei))]
     cells = np.arange(len(nuclei))
-    for a, b in np.argwhere(np.triu(near, 1)):
-        if cells[a] != cells[b] and _have_no_neck(alone[a], alone[b]):
-            cells[cells == cells[b]] = cells[a]
+    for a, b in ((a, b) for a, others in enumerate(near) for b in others if b > a):
+        both = (cells == cells[a]) | (cells == cells[b])
+        fits = np.abs(centers[both, None] - centers[both]).max() < _LOBES_APART
+        if cells[a] != cells[b] and fits and _are_halves(alone[a], alone[b]):
+            cells[both] = cells[a]
     for cell in np.unique(cells):
         own = np.flatnonzero(cells == cell).tolist()
         yield outline(own) if len(own) > 1 else alone[own[0]]
@@ -97,8 +102,14 @@ def _darker_cluster(chromatin: Gray, region: Mask, dark: float) -> Mask:
     return as_mask(chromatin > level)
 
 
-def _have_no_neck(a: Outline, b: Outline) -> bool:
+def _are_halves(a: Outline, b: Outline) -> bool:
     """Whether two outlines meet so broadly that they are one cell, cut between its lobes."""
+    nuclei, cells = (
+        sum(np.count_nonzero(x > 0) for x in pair)
+        for pair in ((a.nucleus, b.nucleus), (a.cell, b.cell))
+    )
+    if nuclei > _LOBED_RATIO * cells:
+        return False
     ours, theirs = a.cell > 0, _mark(a.window, b.points())
     border_px = np.count_nonzero(shapes.morph(theirs, cv2.MORPH_DILATE, 5)[ours]) / 2.5
     smaller_px = min(np.count_nonzero(ours), np.count_nonzero(b.cell > 0))

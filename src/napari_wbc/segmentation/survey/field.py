@@ -1,5 +1,6 @@
 """What every method needs to know about a frame before it draws anything."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -13,6 +14,7 @@ from napari_wbc.types import RGB
 
 WORKING_RBC_PX = 16
 """Shapes are found at the resolution where a red cell is this many pixels across."""
+WORKING_RBC_AREA_PX = math.pi / 4 * WORKING_RBC_PX**2
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +44,10 @@ class Field:
         return self.glass.flatten(self.rgb, self.window, average=True)
 
 
-def survey(rgb: RGB, pixel_size_um: float | None = None) -> Field:
+def survey(rgb: RGB, pixel_size_um: float | None = None, white_above: float = math.inf) -> Field:
     """Find a frame's glass and scale, or raise `UnusableFieldError`."""
     glass = find_glass(rgb)
     stained_share = check_colors(rgb, glass)
-    census = take_census(rgb, glass)
+    census = take_census(rgb, glass, white_above)
     scale = check_cells(rgb.shape, stained_share, census, choose_scale(census, pixel_size_um))
     return Field(rgb, glass, census, scale)

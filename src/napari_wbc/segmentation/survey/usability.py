@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from napari_wbc.segmentation.stains import MIN_DENSITY
+from napari_wbc.segmentation.stains import MIN_DENSITY, is_black
 from napari_wbc.segmentation.survey.census import Census
 from napari_wbc.segmentation.survey.glass import Glass, optical_density
 from napari_wbc.segmentation.survey.scale import Scale
@@ -39,7 +39,8 @@ def check_colors(rgb: RGB, glass: Glass) -> float:
             "The field is black; check the lamp, the exposure and the light-path rod."
         )
     window = Window(0, 0, rgb.shape[0], rgb.shape[1], (_SAMPLE_PX, _SAMPLE_PX))
-    red, green, blue = optical_density(glass.flatten(rgb, window)).reshape(-1, 3).T
+    density = optical_density(glass.flatten(rgb, window))
+    red, green, blue = (density * ~is_black(density)[..., None]).reshape(-1, 3).T
     stained = green > 1.5 * MIN_DENSITY
     if not stained.any() and glass.colors.mean() > _SATURATED_LEVEL:
         raise UnusableFieldError("The field is saturated; shorten the exposure or dim the lamp.")
