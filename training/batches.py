@@ -52,10 +52,12 @@ class Sampler:
             for source in np.unique(examples.source[self._outlined]).tolist()
         }
 
-    def batch(self, size: int, rng: Generator) -> tuple[NDArray[np.generic], ...]:
+    def batch(
+        self, size: int, mild_share: float, rng: Generator
+    ) -> tuple[NDArray[np.generic], ...]:
         """Inputs, masks, which masks to trust, right answers, and which cells are smudged."""
         chosen = np.searchsorted(self._odds, rng.random(size) * self._odds[-1])
-        samples = [self.disturbed(int(index), rng) for index in chosen]
+        samples = [self.disturbed(int(index), rng, mild_share) for index in chosen]
         parts = [(network_input(s.rgb), s.masks, s.trusted, s.answers, s.smudged) for s in samples]
         return tuple(np.array(part) for part in zip(*parts, strict=True))
 
@@ -72,9 +74,9 @@ class Sampler:
         margin = (side - CROP_PX) // 2
         return rgb[margin:-margin, margin:-margin]
 
-    def disturbed(self, index: int, rng: Generator) -> Sample:
+    def disturbed(self, index: int, rng: Generator, mild_share: float = 0.3) -> Sample:
         kind, trusted = self.examples.kind[index], self.examples.trusted[index]
-        strength = 0.3 if rng.random() < 0.3 else 1.0
+        strength = 0.3 if rng.random() < mild_share else 1.0
         alone = self.nucleated[index] and trusted[1] and rng.random() < 0.25 * strength
         scene = self._scene(index, rng, own_scale=alone and rng.random() < 0.75)
         smudged = False

@@ -22,6 +22,8 @@ _WRONG_LABELS = 0.002
 _SMOOTHING = 0.04
 _MASK_WEIGHT = 12.0
 _CHECKPOINT_STEPS = 250
+# A second, gentler phase sees more crops nearly as they are, to learn the finest differences.
+_FIRST_PHASE, _SECOND_RATE, _MILD_SHARES = 0.8, 0.25, (0.3, 0.55)
 
 
 def fit(run: Path, steps: int, seed: int, cores: int) -> CellNetwork:
@@ -63,7 +65,8 @@ def _work(rank: int, run: Path, steps: int, seed: int, cores: int) -> None:
             group["lr"] = _LEARNING_RATE * _schedule(step / steps)
         # Seeded by step, so that a resumed run draws the same batches.
         rng = np.random.default_rng([seed, step, rank])
-        crops, *targets = map(torch.from_numpy, sampler.batch(BATCH // cores, rng))
+        mild_share = _MILD_SHARES[step / steps > _FIRST_PHASE]
+        crops, *targets = map(torch.from_numpy, sampler.batch(BATCH // cores, mild_share, rng))
         with torch.autocast("cpu", torch.bfloat16):
             masks, embeddings = shared(crops.permute(0, 3, 1, 2))
         parts = _losses(masks.float(), network.classify(embeddings.float()), *targets)
@@ -90,7 +93,10 @@ def _work(rank: int, run: Path, steps: int, seed: int, cores: int) -> None:
 
 
 def _schedule(progress: float) -> float:
-    return min(progress / _WARM_UP, 1) * (1 + math.cos(math.pi * progress)) / 2
+    height = 1.0 if progress <= _FIRST_PHASE else _SECOND_RATE
+    start, end = (0, _FIRST_PHASE) if progress <= _FIRST_PHASE else (_FIRST_PHASE, 1)
+    progress = (progress - start) / (end - start)
+    return height * min(progress / _WARM_UP, 1) * (1 + math.cos(math.pi * progress)) / 2
 
 
 def _losses(

@@ -19,7 +19,7 @@ from fit import fit
 
 from napari_wbc.segmentation.network.runtime import WEIGHTS
 
-STEPS = 24_000
+STEPS = 30_000
 
 
 def main(

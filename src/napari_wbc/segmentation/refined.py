@@ -19,7 +19,9 @@ from napari_wbc.segmentation.survey.scale import choose_scale
 from napari_wbc.segmentation.transfer import Palette, Part, classify_pixels
 from napari_wbc.types import Cell, Segmentation, Step
 
-# In red-cell areas: the smallest nucleus, a nucleated red cell's, and the smallest white cell.
+# A nucleated red cell's nucleus can be as small as a large platelet, but is far denser.
+_MIN_DENSE_AREA, _DENSE_SCORE = 0.2, 4.5
+# In red-cell areas: any other nucleus, and the smallest white cell.
 _MIN_NUCLEUS_AREA, _MIN_CELL_AREA = 0.3, 0.6
 # A cell further than this from the crop's middle, in red-cell diameters, is read again.
 _OFF_CENTER = 0.45
@@ -80,7 +82,7 @@ def _read_candidates(field: Field, candidates: list[Candidate]) -> list[Reading]
     """
     readings: list[Reading] = []
     explained = np.zeros(field.window.shape, bool)
-    waiting = sorted((c for c in candidates if c.area >= _MIN_NUCLEUS_AREA), key=lambda c: c.area)
+    waiting = sorted((c for c in candidates if _may_be_a_nucleus(c)), key=lambda c: c.area)
     while waiting:
         candidate = waiting.pop()
         pixels = field.window.locate(candidate.points)
@@ -97,6 +99,11 @@ def _read_candidates(field: Field, candidates: list[Candidate]) -> list[Reading]
         if reading.call.nucleated and explained[tuple(pixels.T)].any():
             waiting.append(candidate)
     return sorted(readings, key=lambda r: (r.outline.window.top, r.outline.window.left))
+
+
+def _may_be_a_nucleus(candidate: Candidate) -> bool:
+    dense = candidate.score >= _DENSE_SCORE
+    return candidate.area >= (_MIN_DENSE_AREA if dense else _MIN_NUCLEUS_AREA)
 
 
 def _parts_of(field: Field, pixels: NDArray[np.intp]) -> list[Candidate]:

@@ -18,7 +18,7 @@ from napari_wbc.segmentation.survey.field import Field
 from napari_wbc.segmentation.survey.glass import optical_density
 
 # Lengths are in red-cell diameters, areas in red-cell areas.
-_MIN_LOBE_AREA, _MIN_AREA = 0.05, 0.3
+_MIN_LOBE_AREA, _MIN_AREA = 0.05, 0.25
 # A nucleus this thick is a whole one, as in a lymphocyte. Lobes and bands are thinner.
 _WHOLE_RADIUS = 0.36
 # Two whole nuclei touch where the bridge between them is this much thinner than both.

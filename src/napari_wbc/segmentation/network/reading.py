@@ -10,12 +10,14 @@ from napari_wbc.segmentation import shapes
 from napari_wbc.segmentation.cells.outlines import Outline
 from napari_wbc.segmentation.network.crops import CROP_PX, CROP_RBC_PX, Crop, network_input
 from napari_wbc.segmentation.network.runtime import WEIGHTS, session
-from napari_wbc.segmentation.network.typing_layer import Call, TypingLayer
+from napari_wbc.segmentation.network.typing_layer import TYPES, Call, TypingLayer
+from napari_wbc.types import CellType
 from napari_wbc.segmentation.shapes import Gray, as_mask
 from napari_wbc.segmentation.sharpness import blur_px
 
-# A call less confident than this is worth the time of a second look, upside down.
-_CLEAR = 0.9
+# A call less confident than this, or with this hint of a blast, is worth three mirrored looks.
+_CLEAR, _BLAST_HINT = 0.9, 0.005
+_MIRRORS = np.s_[:, ::-1], np.s_[:, :, ::-1], np.s_[:, ::-1, ::-1]
 # Past this blur, in red-cell diameters, granules and chromatin are lost.
 _MAX_BLUR = 0.07
 
@@ -33,10 +35,13 @@ class Reading:
 def read_crop(crop: Crop) -> Reading:
     image = network_input(crop.rgb).transpose(2, 0, 1)
     masks, embedding = _run(image)
-    if typing_layer().probabilities(embedding).max() < _CLEAR:
-        turned_masks, turned_embedding = _run(image[:, ::-1, ::-1])
-        masks = (masks + turned_masks[:, ::-1, ::-1]) / 2
-        embedding = (embedding + turned_embedding) / 2
+    chances = typing_layer().probabilities(embedding)
+    if chances.max() < _CLEAR or _BLAST_HINT < chances[TYPES.index(CellType.BLAST)] < 0.5:
+        views = [(masks, embedding)]
+        for mirror in _MIRRORS:
+            mirrored_masks, mirrored_embedding = _run(image[mirror])
+            views.append((mirrored_masks[mirror], mirrored_embedding))
+        masks, embedding = (np.mean(parts, axis=0) for parts in zip(*views, strict=True))
     body = _middle_part(as_mask(masks[1] > 0))
     near = shapes.morph(body, cv2.MORPH_DILATE, 3)
     cell = np.where(body, np.maximum(masks[1], 0.1), np.minimum(masks[1], -0.1 - 5 * (near == 0)))
