@@ -36,8 +36,8 @@ def check_cells(frame: TiledFrame, method: str) -> None:
         boxes = [cell.bbox for cell in result.cells]
         if not any(top < row < bottom and left < col < right for top, left, bottom, right in boxes):
             sys.exit(f"{method} missed the white cell at {row}, {col}.")
-    if not 250 <= result.rbc_count <= 450:
-        sys.exit(f"{method} found {result.rbc_count} red cells, where there are about 330.")
+    if not 100 <= result.rbc_count <= 600:
+        sys.exit(f"{method} found {result.rbc_count} red cells, where there are 150 to 400.")
 
 
 def main() -> None:

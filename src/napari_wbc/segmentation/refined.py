@@ -25,6 +25,8 @@ _MIN_DENSE_AREA, _DENSE_SCORE = 0.2, 4.5
 _MIN_NUCLEUS_AREA, _MIN_CELL_AREA = 0.3, 0.6
 # A cell further than this from the crop's middle, in red-cell diameters, is read again.
 _OFF_CENTER = 0.45
+# One that does not fit in its crop is read again, in a crop this much wider.
+_STEP_BACK = 1.3
 # An outline that is this much inside another is the same cell, found from another lobe.
 _SAME_CELL = 0.4
 # With less evidence than this the scale rests on the white cell, which the network measures better.
@@ -125,6 +127,8 @@ def _read_centered(field: Field, candidate: Candidate) -> Reading:
         census = replace(field.census, wbc_diameter_px=np.sqrt(_area(field, reading)) * rbc_px)
         scale = choose_scale(census, None) or field.scale
         return read_crop(Crop.around(field.rescaled(scale.rbc_diameter_px), center))
+    if reading.overflows:
+        return read_crop(Crop.around(field.rescaled(_STEP_BACK * rbc_px), center))
     if np.linalg.norm(center - candidate.center) > _OFF_CENTER * rbc_px:
         return read_crop(Crop.around(field, center))
     return reading

@@ -30,6 +30,8 @@ class Reading:
     embedding: Gray
     call: Call
     blurred: bool
+    overflows: bool
+    """Whether the outline runs into the crop's edge."""
 
 
 def read_crop(crop: Crop) -> Reading:
@@ -49,7 +51,8 @@ def read_crop(crop: Crop) -> Reading:
     # Past the frame's edge the crop has a sharp edge of its own making.
     green = crop.rgb[..., 1][crop.inside].astype(np.float32)
     blurred = blur_px(green, near[crop.inside]) > _MAX_BLUR * CROP_RBC_PX
-    return Reading(outline, embedding, typing_layer().call(embedding), blurred)
+    overflows = bool(np.count_nonzero(body) > np.count_nonzero(body[2:-2, 2:-2]))
+    return Reading(outline, embedding, typing_layer().call(embedding), blurred, overflows)
 
 
 def _run(image: Gray) -> tuple[Gray, Gray]:

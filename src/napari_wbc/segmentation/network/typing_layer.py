@@ -22,7 +22,7 @@ TYPES = (
 """The first classes of the layer. Those after them are not nucleated cells."""
 
 # A person must look below this confidence, and at anything with this chance of being a blast.
-_SURE, _BLAST_ALARM = 0.8, 0.02
+_SURE, _BLAST_ALARM = 0.79, 0.02
 # Losing a cell in silence is worse than showing a speck, so only a clear case is turned away.
 _MIN_NUCLEATED = 0.35
 
