@@ -16,7 +16,7 @@ import napari_wbc as wbc
 from napari_wbc.evaluation import NORMAL_TYPES, Evaluation, Segmenter, Share, evaluate, read_labeled
 
 METHODS: dict[str, Segmenter] = {f"`{m}`": partial(wbc.segment, method=m) for m in wbc.Method}
-DEFAULT, ZHANG = METHODS["`refined`"], METHODS["`zhang2014`"]
+DEFAULT = METHODS["`refined`"]
 STRANGERS = ("jtsc", "cellavision")
 CASTS = {"none": (1, 1, 1), "cyan": (0.65, 1, 1), "yellow": (1, 0.95, 0.55), "green": (0.7, 1, 0.7)}
 Rows = Iterator[Iterable[object]]
@@ -68,7 +68,7 @@ def zhang() -> Rows:
             yield (
                 *(name, f"`{source}`"),
                 *(f"{share.value:.1%}" for share in found),
-                *(f"{scores.error(error).value:.3g}" for error in errors),
+                *(f"{scores.error(error).value:.{1 if 'px' in error else 3}f}" for error in errors),
                 *(f"{share.value:.1%}" for share in well),
             )
 
@@ -83,7 +83,7 @@ def detection() -> Rows:
         "Precision, `aslan`": lambda m: scored(m, "aslan").white_cells.precision,
         "`chula`'s empty fields with no cell": lambda m: scored(m, "chula").empty_fields,
         "`pbc`'s platelets with no cell": lambda m: scored(m, "pbc").platelets,
-        "Cells found on `depto` that are unsure": lambda m: scored(m, "depto").unsure_of_found,
+        "White cells found on `depto`": lambda m: scored(m, "depto").unsure_of_found.total,
         "Red cells: F1, `aslan`": lambda m: f"{scored(m, 'aslan').red_cells.f1.value:.3f}",
         "Red cells: recall, `chula`": lambda m: scored(m, "chula").red_points,
         "All cells: Dice, `depto`": lambda m: scored(m, "depto").all_cells_dice,

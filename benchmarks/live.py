@@ -107,15 +107,21 @@ def measure(config, seconds, painting):
     dock.session.live_result.connect(lambda: started_s.append(time.perf_counter()), priority=1)
     dock.session.live_result.connect(updated, priority=-1)
     run_for(WARM_UP_S)
+    painted_s = []
+    canvas = viewer.window._qt_viewer.canvas
+    canvas.events.draw.connect(lambda _: painted_s.append(time.perf_counter()))
     first = len(ReplayCamera.buffered_s)
     run_for(seconds)
     sent = range(first, len(ReplayCamera.buffered_s))
+    paints = len(painted_s)
     run_for(DRAIN_S)
     viewer.close()
 
     found = [analysis.white_cells[n] for n in sent if n in analysis.white_cells]
     times = np.array([(ReplayCamera.buffered_s[n], *shown[n]) for n in sent if n in shown]) * 1000
     latency_ms, gui_ms = times[:, 2] - times[:, 0], times[:, 2] - times[:, 1]
+    if painting and not paints:
+        sys.exit("The canvas was never painted, so this run says nothing.")
     share = len(found) / len(sent)
     median_ms, p95_ms = np.percentile(latency_ms, [50, 95])
     print(
@@ -123,6 +129,7 @@ def measure(config, seconds, painting):
         f"  camera            {len(sent)} frames, {len(sent) / seconds:.1f} a second\n"
         f"  segmented         {len(found)} ({share:.1%}), {np.mean(found):.2f} white cells each\n"
         f"  layers updated    {len(times)} ({len(times) / len(sent):.1%})\n"
+        f"  painted           {paints / seconds:.1f} a second\n"
         f"  buffer to layers  median {median_ms:.1f} ms, 95th percentile {p95_ms:.1f} ms\n"
         f"  GUI thread        median {np.median(gui_ms):.1f} ms"
     )

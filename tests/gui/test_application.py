@@ -37,7 +37,8 @@ def close_when_live():
     viewer = napari.current_viewer()
     if viewer and "nucleus" in viewer.layers:
         timer.stop()
-        print(viewer.screenshot(flash=False)[..., :3].mean() > 50)
+        picture = viewer.screenshot(flash=False)
+        print(picture.shape[1] > 400 and picture[..., :3].mean() > 50)
         napari.settings.get_settings().application.confirm_close_window = False
         viewer.window._qt_window.windowHandle().close()
 

@@ -286,6 +286,21 @@ def test_a_cell_that_is_cut_off_or_blurred_is_unsure(field):
         assert {cell.unsure for cell in wbc.segment(blurred).cells} == {True}
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_smudge_cell_is_an_unsure_cell(field, red_field, seed):
+    """A bare nucleus, flattened to twice its area or more, and streaked by the spreader."""
+    rgb, truth = field(seed, shape=(480, 640), shares={wbc.CellType.LYMPHOCYTE: 1})
+    nucleus = truth.nucleus == truth.nucleus[240, 320]
+    density = np.log(np.percentile(rgb, 90, axis=(0, 1)) / rgb.clip(1)) * nucleus[..., None]
+    stretch = np.array([[2.0, 0.3, -392], [0, 1.4, -96]])
+    density = cv2.blur(cv2.warpAffine(density, stretch, (640, 480)), (13, 1))
+    background = red_field(seed)
+    bare = cv2.dilate((density[..., 1] > 0).view(np.uint8), np.ones((15, 15), np.uint8)) > 0
+    background[bare] = np.percentile(background, 90, axis=(0, 1))
+    (cell,) = wbc.segment((background * np.exp(-0.55 * density)).astype(np.uint8)).cells
+    assert cell.unsure
+
+
 def test_a_stain_deposit_of_a_white_cell_s_size_is_turned_away_but_kept(red_field):
     rgb, rng = red_field(), np.random.default_rng(0)
     for row, col in rng.normal((240, 320), 17, (90, 2)).astype(int).tolist():

@@ -38,7 +38,8 @@ def read_crop(crop: Crop) -> Reading:
     image = network_input(crop.rgb).transpose(2, 0, 1)
     masks, embedding = _run(image)
     chances = typing_layer().probabilities(embedding)
-    if chances.max() < _CLEAR or _BLAST_HINT < chances[TYPES.index(CellType.BLAST)] < 0.5:
+    clearest = max(chances.max(), chances[len(TYPES) :].sum())
+    if clearest < _CLEAR or _BLAST_HINT < chances[TYPES.index(CellType.BLAST)] < 0.5:
         views = [(masks, embedding)]
         for mirror in _MIRRORS:
             mirrored_masks, mirrored_embedding = _run(image[mirror])
