@@ -123,10 +123,12 @@ def _read_centered(field: Field, candidate: Candidate) -> Reading:
     if not len(points := reading.outline.points()):
         return reading
     center, rbc_px = points.mean(axis=0), field.scale.rbc_diameter_px
-    if field.scale.pixel_size_um is None and field.census.rbc_evidence < _ONE_RED_CELL:
+    if field.census.rbc_evidence < _ONE_RED_CELL:
         census = replace(field.census, wbc_diameter_px=np.sqrt(_area(field, reading)) * rbc_px)
         scale = choose_scale(census, None) or field.scale
-        return read_crop(Crop.around(field.rescaled(scale.rbc_diameter_px), center))
+        again = read_crop(Crop.around(field.rescaled(scale.rbc_diameter_px), center))
+        # A true size helps to type the cell, but its outline is best at the size the network knows.
+        return replace(reading, outline=again.outline) if field.scale.pixel_size_um else again
     if reading.overflows:
         return read_crop(Crop.around(field.rescaled(_STEP_BACK * rbc_px), center))
     if np.linalg.norm(center - candidate.center) > _OFF_CENTER * rbc_px:

@@ -11,9 +11,9 @@ from napari_wbc.segmentation.cells.outlines import Outline
 from napari_wbc.segmentation.network.crops import CROP_PX, CROP_RBC_PX, Crop, network_input
 from napari_wbc.segmentation.network.runtime import WEIGHTS, session
 from napari_wbc.segmentation.network.typing_layer import TYPES, Call, TypingLayer
-from napari_wbc.types import CellType
 from napari_wbc.segmentation.shapes import Gray, as_mask
 from napari_wbc.segmentation.sharpness import blur_px
+from napari_wbc.types import CellType
 
 # A call less confident than this, or with this hint of a blast, is worth three mirrored looks.
 _CLEAR, _BLAST_HINT = 0.9, 0.005
