@@ -97,8 +97,9 @@ class User:
             assert np.array_equal(layer.data, getattr(expected, name))
             assert layer.contour == 0
         for layer in (image, *masks):
-            assert tuple(layer.scale) == (size_um or 1,) * 2
-            assert str(layer.units[0]) == ("micrometer" if size_um else "pixel")
+            trusted_um = None if expected.warning else size_um
+            assert tuple(layer.scale) == (trusted_um or 1,) * 2
+            assert str(layer.units[0]) == ("micrometer" if trusted_um else "pixel")
         for layer in masks[1:]:
             assert list(layer.features.get("area_px", [])) == [c.area_px for c in expected.cells]
 

@@ -146,7 +146,9 @@ def test_large_and_oval_red_cells_with_pale_centres_are_one_cell_each(drawing):
 
 def test_the_demo_camera_s_test_pattern_is_no_smear():
     with Microscope.load(DEMO_CAMERA) as microscope:
-        assert "does not look like" in wbc.segment(microscope.snap()).reason
+        for objective in microscope.state().objectives:
+            microscope.set_objective(objective)
+            assert "does not look like" in wbc.segment(microscope.snap()).reason
 
 
 @pytest.mark.parametrize("side", [np.s_[:, :30], np.s_[-60:]])

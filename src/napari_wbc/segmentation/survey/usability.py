@@ -15,6 +15,8 @@ _BLACK_LEVEL, _SATURATED_LEVEL = 20, 253
 _DUST_SHARE = 0.02
 # A smear shows glass, and most of the rest absorbs green above all.
 _MIN_GLASS_SHARE, _MIN_DYED_SHARE = 0.04, 0.4
+# A stain takes light away, so little is brighter than the glass in any colour.
+_MAX_BRIGHTER_SHARE = 0.6
 # No lamp is more uneven than this.
 _DARKEST_CORNER = 0.15
 # Round cells explain some of what is stained: little in a crop, more in a field of many.
@@ -47,7 +49,8 @@ def check_colors(rgb: RGB, glass: Glass) -> float:
     dyed = stained & (green > 0.52 * (red + blue)) & (1.35 * green > blue)
     if stained.mean() > _DUST_SHARE and (
         dyed.sum() < _MIN_DYED_SHARE * stained.sum()
-        or (np.abs([red, green, blue]).max(axis=0) < 1.5 * MIN_DENSITY).mean() < _MIN_GLASS_SHARE
+        or (np.abs(density.T).max(axis=0) < 1.5 * MIN_DENSITY).mean() < _MIN_GLASS_SHARE
+        or (np.minimum(red, blue) < -MIN_DENSITY).mean() > _MAX_BRIGHTER_SHARE
         or glass.colors[..., 1].min() < _DARKEST_CORNER * glass.colors[..., 1].max()
     ):
         raise UnusableFieldError(_NO_SMEAR)
