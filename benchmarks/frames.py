@@ -1,4 +1,4 @@
-"""Camera-sized frames tiled from real images: about 300 red cells of 70 px, and two white cells."""
+"""Camera-sized frames tiled from real images: hundreds of 70 px red cells, and two white cells."""
 
 from dataclasses import dataclass
 from pathlib import Path

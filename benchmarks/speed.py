@@ -36,8 +36,9 @@ def check_cells(frame: TiledFrame, method: str) -> None:
         boxes = [cell.bbox for cell in result.cells]
         if not any(top < row < bottom and left < col < right for top, left, bottom, right in boxes):
             sys.exit(f"{method} missed the white cell at {row}, {col}.")
+    print(f"{method}: {len(result.cells)} white and {result.rbc_count} red cells")
     if not 100 <= result.rbc_count <= 600:
-        sys.exit(f"{method} found {result.rbc_count} red cells, where there are 150 to 400.")
+        sys.exit("That is not the number of red cells in a monolayer.")
 
 
 def main() -> None:

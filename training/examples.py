@@ -27,7 +27,7 @@ from napari_wbc.segmentation.survey.usability import UnusableFieldError
 from napari_wbc.segmentation.template import BUILT_IN
 from napari_wbc.segmentation.transfer import Part, classify_pixels
 from napari_wbc.simulator import STAINS, Slide
-from napari_wbc.types import RGB, CellType
+from napari_wbc.types import RGB
 
 SIDE_PX, RBC_PX = 184, 42
 """Larger and finer than the network's crop, to leave room for turning and scaling."""
@@ -198,7 +198,7 @@ def _is_one_cell(cell: NDArray[np.bool_], rbc_px: float) -> bool:
 
 def _rendered(rng: np.random.Generator) -> Iterator[Example]:
     """A few simulated cells, so that the demo types its own."""
-    shares = {CellType(name): 1.0 for name in NORMAL_TYPES}
+    shares = dict.fromkeys(NORMAL_TYPES, 1.0)
     for stain in STAINS:
         slide = Slide(int(rng.integers(1000, 2**31)), stain, shares)
         for cell in slide.white_cells_near((0, 0), 1500)[: 400 // len(STAINS)]:

@@ -11,10 +11,11 @@ from torch.nn import functional
 from napari_wbc.evaluation import read_labeled
 from napari_wbc.io import read_image
 from napari_wbc.segmentation.papers.lin2018 import outline_cells
-from napari_wbc.segmentation.papers.lin2018_network import CROP_PX, TYPES, WEIGHTS_NAME, gray_crop
+from napari_wbc.segmentation.papers.lin2018_network import CROP_PX, WEIGHTS_NAME, gray_crop
 from napari_wbc.segmentation.shapes import Gray
 from napari_wbc.segmentation.survey.field import survey
 from napari_wbc.segmentation.survey.usability import UnusableFieldError
+from napari_wbc.types import NORMAL_TYPES
 
 SETS = ("pbc", "bccd", "krd", "lmu")
 STEPS, BATCH, LEARNING_RATE = 12_000, 64, 4e-3
@@ -39,7 +40,7 @@ def train(data: Path, out: Path) -> None:
 def examples(folder: Path) -> Iterator[tuple[Gray, int]]:
     """The crop and type of each image's cell; where there are several, the most central."""
     for image in read_labeled(folder, "train"):
-        if image.cell_type not in TYPES:
+        if image.cell_type not in NORMAL_TYPES:
             continue
         try:
             field = survey(read_image(image.path))
@@ -51,7 +52,7 @@ def examples(folder: Path) -> Iterator[tuple[Gray, int]]:
                 np.subtract(cell.centroid, np.divide(field.shape, 2)) for cell in result.cells
             ]
             central = outlines[np.linalg.norm(offsets, axis=1).argmin()]
-            yield gray_crop(field, central), TYPES.index(image.cell_type)
+            yield gray_crop(field, central), NORMAL_TYPES.index(image.cell_type)
 
 
 def nine_layers() -> nn.Sequential:
@@ -59,7 +60,7 @@ def nine_layers() -> nn.Sequential:
     layers: list[nn.Module] = []
     for inputs, outputs, size in ((1, 6, 7), (6, 12, 5), (12, 18, 5)):
         layers += [nn.Conv2d(inputs, outputs, size), nn.MaxPool2d(2), nn.LeakyReLU(0.1)]
-    return nn.Sequential(*layers, nn.Flatten(), nn.Linear(4 * 4 * 18, len(TYPES)))
+    return nn.Sequential(*layers, nn.Flatten(), nn.Linear(4 * 4 * 18, len(NORMAL_TYPES)))
 
 
 def fit(crops: Tensor, types: Tensor) -> nn.Sequential:
@@ -67,7 +68,7 @@ def fit(crops: Tensor, types: Tensor) -> nn.Sequential:
     network = nine_layers().to(memory_format=torch.channels_last)
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.02)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, LEARNING_RATE, total_steps=STEPS)
-    targets = functional.one_hot(types, len(TYPES)).float()
+    targets = functional.one_hot(types, len(NORMAL_TYPES)).float()
     for _ in range(STEPS):
         batch = torch.randint(len(crops), (BATCH,))
         outputs = network(augment(crops[batch]))

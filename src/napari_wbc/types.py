@@ -42,6 +42,16 @@ class CellType(StrEnum):
     UNKNOWN = "unknown"
 
 
+NORMAL_TYPES = (
+    CellType.NEUTROPHIL,
+    CellType.LYMPHOCYTE,
+    CellType.MONOCYTE,
+    CellType.EOSINOPHIL,
+    CellType.BASOPHIL,
+)
+"""The white cells of healthy blood. The shipped networks' first outputs are in this order."""
+
+
 @dataclass(frozen=True, eq=False)
 class Frame:
     """One picture of the slide, with what is known about how it was taken."""

@@ -5,9 +5,10 @@ print(evaluation.dice("nucleus"), evaluation.white_cells.recall, evaluation.accu
 """
 
 from napari_wbc.evaluation.dataset import LabeledImage, read_labeled
-from napari_wbc.evaluation.figures import NORMAL_TYPES, Evaluation, evaluate
+from napari_wbc.evaluation.figures import Evaluation, evaluate
 from napari_wbc.evaluation.metrics import Mean, Share, dice
 from napari_wbc.evaluation.scoring import ImageScore, Part, Segmenter
+from napari_wbc.types import NORMAL_TYPES
 
 __all__ = [
     "NORMAL_TYPES",

@@ -10,7 +10,6 @@ from napari_wbc.evaluation.metrics import ErrorName, Mean, Share
 from napari_wbc.evaluation.scoring import CellScore, ImageScore, Part, Segmenter, score_image
 from napari_wbc.types import CellType
 
-NORMAL_TYPES = ("neutrophil", "lymphocyte", "monocyte", "eosinophil", "basophil")
 NUCLEATED_TYPES = tuple(name for name in TYPES if name not in (PLATELET, NO_CELL))
 
 WELL_OUTLINED_DICE = 0.9

@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 from napari_wbc.evaluation.dataset import PLATELET, TYPES
 from napari_wbc.evaluation.figures import (
-    NORMAL_TYPES,
     NUCLEATED_TYPES,
     WELL_OUTLINED_DICE,
     Evaluation,
 )
 from napari_wbc.evaluation.metrics import ErrorName, Mean, Share
 from napari_wbc.evaluation.scoring import PARTS, ImageScore
-from napari_wbc.types import CellType
+from napari_wbc.types import NORMAL_TYPES, CellType
 
 PART_TITLES = dict(zip(PARTS, ("Nucleus", "Cytoplasm", "Whole cell"), strict=True))
 ERRORS: dict[ErrorName, str] = {

@@ -21,7 +21,8 @@ _MIN_AREA_PX = 0.25 * WORKING_RBC_AREA_PX
 _MAX_COVERED = 0.4
 # The stain may move an edge from that of the region by about half a working pixel.
 _PLAY = 0.3
-_SEAM_DEPTH = 0.78
+# Inside a cell the level stops here, so that a seam of one pixel takes it below the edge's half.
+_TOP_LEVEL = 0.78
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +118,7 @@ def _spread_with_edge(old_ids: Ids, new_ids: NDArray[np.int32], green: Gray) -> 
             spread[row, col] = ids[row + 1, col + 1] or highest
             rough = inside / 16
             edge = min(
-                max(green[row, col], rough - _PLAY), rough + _PLAY, _SEAM_DEPTH * (1 - seam / 16)
+                max(green[row, col], rough - _PLAY), rough + _PLAY, _TOP_LEVEL * (1 - seam / 16)
             )
             level[row, col] = 255 * max(edge, 0)
     return spread, level

@@ -7,18 +7,9 @@ from typing import Self
 import numpy as np
 
 from napari_wbc.segmentation.shapes import Gray
-from napari_wbc.types import CellType
+from napari_wbc.types import NORMAL_TYPES, CellType
 
-TYPES = (
-    CellType.NEUTROPHIL,
-    CellType.LYMPHOCYTE,
-    CellType.MONOCYTE,
-    CellType.EOSINOPHIL,
-    CellType.BASOPHIL,
-    CellType.IMMATURE_GRANULOCYTE,
-    CellType.BLAST,
-    CellType.NRBC,
-)
+TYPES = (*NORMAL_TYPES, CellType.IMMATURE_GRANULOCYTE, CellType.BLAST, CellType.NRBC)
 """The first classes of the layer. Those after them are not nucleated cells."""
 
 # A person must look below this confidence, and at anything with this chance of being a blast.

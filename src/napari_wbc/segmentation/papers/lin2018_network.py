@@ -10,16 +10,9 @@ from napari_wbc.segmentation.network.runtime import session
 from napari_wbc.segmentation.shapes import Gray
 from napari_wbc.segmentation.survey.field import Field
 from napari_wbc.segmentation.survey.glass import optical_density
-from napari_wbc.types import Cell, CellType
+from napari_wbc.types import NORMAL_TYPES, Cell
 
 WEIGHTS_NAME = "lin2018.onnx"
-TYPES = (
-    CellType.NEUTROPHIL,
-    CellType.LYMPHOCYTE,
-    CellType.MONOCYTE,
-    CellType.EOSINOPHIL,
-    CellType.BASOPHIL,
-)
 CROP_PX = 62
 """The only input size that the published layers turn into 4 × 4 × 18 features."""
 
@@ -35,8 +28,9 @@ def gray_crop(field: Field, outline: Outline) -> Gray:
     fine = replace(window, shape=(window.bottom - window.top, window.right - window.left))
     gray = cv2.cvtColor(field.glass.flatten(field.rgb, fine), cv2.COLOR_RGB2GRAY)
     density = optical_density(np.asarray(gray, np.uint8))
-    density /= max(float(np.median(density[window.restore(outline.nucleus) > 0])), 0.1)
-    density *= window.restore(outline.cell) > 0
+    nucleus, cell = outline.at_full_size()
+    density /= max(float(np.median(density[nucleus])), 0.1)
+    density *= cell
 
     zoom = CROP_PX / (_CROP_WIDTH * field.scale.rbc_diameter_px)
     small = cv2.resize(density, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
@@ -50,4 +44,6 @@ def type_cell(cell: Cell, crop: Gray) -> Cell:
     outputs = session(WEIGHTS_NAME).run(None, {"crop": crop[None, None]})[0][0]
     confidence = float(outputs.max())
     unsure = confidence < _SURE or cell.cut_off
-    return replace(cell, cell_type=TYPES[outputs.argmax()], confidence=confidence, unsure=unsure)
+    return replace(
+        cell, cell_type=NORMAL_TYPES[outputs.argmax()], confidence=confidence, unsure=unsure
+    )
