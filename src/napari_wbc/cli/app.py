@@ -1,0 +1,72 @@
+"""The command itself, which alone opens the viewer."""
+
+import io
+import logging
+import os
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+import cv2
+import typer
+
+from napari_wbc.cli.console import (
+    fail,
+    stdout,
+)
+from napari_wbc.cli.evaluate import evaluate_command
+from napari_wbc.cli.segment import segment_command
+
+DISPLAY_VARIABLES = {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"}
+"""On Linux with none of these, Qt aborts the process."""
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("segment")(segment_command)
+app.command("evaluate")(evaluate_command)
+
+
+@app.callback(invoke_without_command=True)
+def main(
+    context: typer.Context,
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A Micro-Manager configuration to open.")
+    ] = None,
+    show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Screen stained blood smears. With no command, open napari with the dock, live."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A Windows pipe lacks most scripts.
+    _silence_decoders()
+    if show_version:
+        stdout.print(f"napari-wbc {version('napari-wbc')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        _open_viewer(config)
+    elif config:
+        fail(f"--config is for the viewer; {context.invoked_subcommand} uses no microscope.")
+
+
+def _open_viewer(config: Path | None) -> None:
+    if config and not config.is_file():
+        fail(f"{config}: There is no such configuration file.")
+    if sys.platform == "linux" and not any(map(os.environ.get, DISPLAY_VARIABLES)):
+        fail("There is no display to open napari on; segment and evaluate work without one.")
+    try:
+        from napari_wbc.gui import launch
+
+        launch(config)
+    except ImportError as error:
+        cause = str(error).strip().partition("\n")[0]
+        fail(f'The viewer needs napari and Qt ({cause}); install "napari-wbc[pyqt6]".')
+
+
+def _silence_decoders() -> None:
+    """We name a damaged file ourselves, in one sentence."""
+    logging.getLogger("tifffile").setLevel(logging.CRITICAL)
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "0")

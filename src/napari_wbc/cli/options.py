@@ -1,0 +1,39 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Annotated
+
+import typer
+
+from napari_wbc.cli.console import fail
+from napari_wbc.io import read_image
+from napari_wbc.segmentation import Template
+from napari_wbc.types import Method
+
+MethodOption = Annotated[Method, typer.Option(help="How to segment.")]
+TemplateOption = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="IMAGE", help="A well-stained field with a white cell, for the colour transfer."
+    ),
+]
+
+
+def read_template(path: Path | None) -> Template | None:
+    if path is None:
+        return None
+    rgb = read_image(path)
+    try:
+        return Template.from_field(rgb)
+    except ValueError as error:
+        fail(f"{path}: {error}")
+
+
+def check_writable(out: Path) -> None:
+    """Fail before the work, not after it."""
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=out).close()
+    except OSError as error:
+        fail(f"{out}: Results cannot be written to this folder ({error.strerror}).")
