@@ -85,7 +85,11 @@ class Cell:
     unsure: bool = True
     """True where a person must look."""
     embedding: NDArray[np.float32] | None = field(default=None, compare=False, repr=False)
-    """What the cell network saw, from which the type is computed."""
+    """What the cell network made of `crop`, from which the type is computed."""
+    crop: RGB | None = field(default=None, compare=False, repr=False)
+    """What the cell network saw."""
+    blur: float | None = field(default=None, compare=False, repr=False)
+    """The σ of its blur, in red-cell diameters."""
 
     @property
     def cytoplasm_area_px(self) -> int:

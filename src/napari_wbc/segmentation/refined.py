@@ -13,6 +13,7 @@ from napari_wbc.segmentation.cells.outlines import Outline
 from napari_wbc.segmentation.kmeans import color_steps
 from napari_wbc.segmentation.network.crops import Crop
 from napari_wbc.segmentation.network.reading import Reading, read_crop
+from napari_wbc.segmentation.network.typing_layer import Call
 from napari_wbc.segmentation.shapes import Mask, as_mask
 from napari_wbc.segmentation.survey.field import Field
 from napari_wbc.segmentation.survey.scale import choose_scale
@@ -31,6 +32,8 @@ _STEP_BACK = 1.3
 _SAME_CELL = 0.4
 # With less evidence than this the scale rests on the white cell, which the network measures better.
 _ONE_RED_CELL = 0.6
+# Past this blur, in red-cell diameters, granules and chromatin are lost.
+_MAX_BLUR = 0.07
 
 
 def segment_refined(
@@ -53,7 +56,7 @@ def segment_refined(
         _typed(cell, readings[outline]) for cell, outline in zip(result.cells, drawn, strict=True)
     )
     rejected = (
-        replace(measure_outline(field, reading.outline), embedding=reading.embedding)
+        replace(_typed(measure_outline(field, reading.outline), reading), unsure=True)
         for reading in readings.values()
         if reading.outline not in drawn and _area(field, reading) >= _MIN_CELL_AREA
     )
@@ -65,15 +68,17 @@ def type_cell(field: Field, cell: Cell) -> Cell:
     return _typed(cell, read_crop(Crop.around(field, np.array(cell.centroid))))
 
 
-def _typed(cell: Cell, reading: Reading) -> Cell:
-    call = reading.call
+def with_call(cell: Cell, call: Call) -> Cell:
+    """The cell with this type. A poor view leaves it unsure, however clear the call."""
+    poor_view = cell.cut_off or (cell.blur or 0) > _MAX_BLUR
     return replace(
-        cell,
-        cell_type=call.cell_type,
-        confidence=call.confidence,
-        unsure=call.unsure or cell.cut_off or reading.blurred,
-        embedding=reading.embedding,
+        cell, cell_type=call.cell_type, confidence=call.confidence, unsure=call.unsure or poor_view
     )
+
+
+def _typed(cell: Cell, reading: Reading) -> Cell:
+    seen = replace(cell, embedding=reading.embedding, crop=reading.crop, blur=reading.blur)
+    return with_call(seen, reading.call)
 
 
 def _read_candidates(field: Field, candidates: list[Candidate]) -> list[Reading]:

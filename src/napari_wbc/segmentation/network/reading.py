@@ -13,13 +13,11 @@ from napari_wbc.segmentation.network.runtime import WEIGHTS, session
 from napari_wbc.segmentation.network.typing_layer import TYPES, Call, TypingLayer
 from napari_wbc.segmentation.shapes import Gray, as_mask
 from napari_wbc.segmentation.sharpness import blur_px
-from napari_wbc.types import CellType
+from napari_wbc.types import RGB, CellType
 
 # A call less confident than this, or with this hint of a blast, is worth three mirrored looks.
 _CLEAR, _BLAST_HINT = 0.9, 0.005
 _MIRRORS = np.s_[:, ::-1], np.s_[:, :, ::-1], np.s_[:, ::-1, ::-1]
-# Past this blur, in red-cell diameters, granules and chromatin are lost.
-_MAX_BLUR = 0.07
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +25,11 @@ class Reading:
     """What the network makes of the object in the middle of a crop."""
 
     outline: Outline
+    crop: RGB
     embedding: Gray
     call: Call
-    blurred: bool
+    blur: float
+    """Its σ, in red-cell diameters."""
     overflows: bool
     """Whether the outline runs into the crop's edge."""
 
@@ -51,9 +51,9 @@ def read_crop(crop: Crop) -> Reading:
     outline = Outline(crop.window, masks[0][crop.inside], cell[crop.inside].astype(np.float32))
     # Past the frame's edge the crop has a sharp edge of its own making.
     green = crop.rgb[..., 1][crop.inside].astype(np.float32)
-    blurred = blur_px(green, near[crop.inside]) > _MAX_BLUR * CROP_RBC_PX
+    blur = blur_px(green, near[crop.inside]) / CROP_RBC_PX
     overflows = bool(np.count_nonzero(body) > np.count_nonzero(body[2:-2, 2:-2]))
-    return Reading(outline, embedding, typing_layer().call(embedding), blurred, overflows)
+    return Reading(outline, crop.rgb, embedding, typing_layer().call(embedding), blur, overflows)
 
 
 def _run(image: Gray) -> tuple[Gray, Gray]:
