@@ -11,7 +11,7 @@ import tifffile
 from PIL import Image
 from typer.testing import CliRunner
 
-from napari_wbc.cli import DISPLAY_VARIABLES, app
+from napari_wbc.cli.app import DISPLAY_VARIABLES, app
 from napari_wbc.io import read_frames, read_image
 from napari_wbc.segmentation import segment
 from napari_wbc.simulator import STAINS, Slide
@@ -127,7 +127,7 @@ def test_with_no_display_the_viewer_gets_one_sentence(monkeypatch):
 
 def run_without(modules, *arguments):
     script = f"import sys; sys.modules.update(dict.fromkeys({modules}))\n"
-    script += "from napari_wbc.cli import app; app()"
+    script += "from napari_wbc.cli.app import app; app()"
     environment = os.environ | {"QT_QPA_PLATFORM": "offscreen", "PYTHONIOENCODING": "ascii"}
     command = [sys.executable, "-c", script, *arguments]
     return subprocess.run(command, capture_output=True, text=True, env=environment, timeout=300)

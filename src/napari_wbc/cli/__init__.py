@@ -1,5 +1,1 @@
 """The `napari-wbc` command."""
-
-from napari_wbc.cli.app import app
-
-__all__ = ["app"]
