@@ -200,7 +200,7 @@ def _rendered(rng: np.random.Generator) -> Iterator[Example]:
     """A few simulated cells, so that the demo types its own."""
     shares = dict.fromkeys(NORMAL_TYPES, 1.0)
     for stain in STAINS:
-        slide = Slide(int(rng.integers(1000, 2**31)), stain, shares)
+        slide = Slide(int(rng.integers(1000, 2**31)), stain, shares=shares)
         for cell in slide.white_cells_near((0, 0), 1500)[: 400 // len(STAINS)]:
             view = cell.position_um, (384, 384), 0.12
             truth, field = slide.truth(*view), survey(slide.render(*view), 0.12)

@@ -10,7 +10,7 @@ def field():
     """Renders a field round a white cell, and gives it with its truth."""
 
     def render(seed=0, rbc_px=60, shape=(480, 640), stain=DEFAULT_STAIN, shares=None, **optics):
-        slide = Slide(seed, stain, shares) if shares else Slide(seed, stain)
+        slide = Slide(seed, stain, shares=shares)
         view = slide.white_cells_near((0, 0), 400)[0].position_um, shape, 7.5 / rbc_px
         return slide.render(*view, **optics), slide.truth(*view)
 

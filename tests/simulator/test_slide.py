@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from skimage.measure import label, regionprops
 
-from napari_wbc.simulator import NORMAL_SHARES, STAINS, Slide
+from napari_wbc.simulator import NORMAL_SHARES, STAINS, Film, Slide
 from napari_wbc.types import CellType
 
 SLIDE = Slide(seed=1)
@@ -178,7 +178,9 @@ def test_each_noise_seed_gives_fresh_noise():
     ("mistake", "message"),
     [
         (lambda: Slide(stain="gram"), "no stain 'gram'"),
-        (lambda: Slide(shares={CellType.BLAST: 1}), "Shares must be of neutrophil"),
+        (lambda: Slide(shares={CellType.NRBC: 1}), "Shares must be of neutrophil"),
+        (lambda: Slide(blood="blue"), "no blood 'blue'"),
+        (lambda: Film(100, -100), "must end before"),
         (lambda: Slide(shares={}), "not all zero"),
         (lambda: Slide(shares={**NORMAL_SHARES, CellType.BASOPHIL: -0.1}), "none negative"),
         (lambda: SLIDE.render((0, 0), (10, 10), 0), "pixel size"),

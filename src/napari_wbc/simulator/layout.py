@@ -1,26 +1,23 @@
-"""Where the cells lie. The slide is cut into square blocks, each filled from its own seed."""
+"""Where everything lies on an endless slide."""
 
 import itertools
-import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
-from napari_wbc.simulator.red_cells import DRAWINGS, PLATELET_RADIUS_UM, RED_CELL_RADIUS_UM
+from napari_wbc.simulator import blocks, scattering
+from napari_wbc.simulator.blocks import BLOCK_MM2, NEIGHBORHOOD_UM, Block, corners_of, within
+from napari_wbc.simulator.bloods import Blood
+from napari_wbc.simulator.debris import DEBRIS_DIAMETERS_UM, Debris, DebrisKind
+from napari_wbc.simulator.film import THICK_LAYERS, Film
+from napari_wbc.simulator.red_cells import RED_CELL_RADIUS_UM
 from napari_wbc.simulator.sprites import Pose
 from napari_wbc.types import CellType
 
-NORMAL_SHARES = {
-    CellType.NEUTROPHIL: 0.58,
-    CellType.LYMPHOCYTE: 0.30,
-    CellType.MONOCYTE: 0.07,
-    CellType.EOSINOPHIL: 0.04,
-    CellType.BASOPHIL: 0.01,
-}
 # The least, commonest and greatest diameter on a smear, where cells lie flat.
 _DIAMETERS_UM = {
     CellType.NEUTROPHIL: (11.5, 13.0, 15.0),
@@ -28,36 +25,17 @@ _DIAMETERS_UM = {
     CellType.MONOCYTE: (14.0, 15.5, 19.0),
     CellType.EOSINOPHIL: (12.0, 13.5, 15.5),
     CellType.BASOPHIL: (10.5, 11.8, 14.0),
+    CellType.BLAST: (11.0, 13.5, 18.0),
 }
-# A monolayer: red cells cover a little over a third of the glass.
-_RED_CELLS_PER_MM2 = 8300
-_PLATELETS_PER_RED_CELL = 1 / 18
-# Over ten times a real smear's, so that a field at 100× mostly holds one.
-_WHITE_CELLS_PER_MM2 = 170
-# The chance that a white cell lies against the one placed before it.
-_TOUCHING = 0.12
-
-_BLOCK_UM = 128.0
-# No cell reaches further than this from its centre.
+# Nothing reaches further than this from its centre.
 _REACH_UM = 12.0
-# A shove travels about three cells, so a block needs to know this much of its neighbours.
-_NEIGHBORHOOD_UM = 32.0
-_SHOVES = 12
+# Past this many to the mm², white cells have to search for room, and fill their blocks to the edge.
+_CROWDED_PER_MM2 = 1000
+_TRIES_IN_A_CROWD = 20
 # Several fields of a 10× objective; about 20 kB a block.
 _CACHED_BLOCKS = 1024
-
-_SMALL_CELL = np.dtype(
-    [
-        ("xy_um", float, 2),
-        ("room_um", float),
-        ("is_platelet", bool),
-        ("drawing", int),
-        ("angle", float),
-        ("scale", float),
-        ("stretch", float),
-        ("density", float),
-    ]
-)
+# Each use of chance has a stream of its own; the layers of a thick film follow the last.
+_WHITE, _RED, _DEBRIS, _FILM = range(4)
 
 
 @dataclass(frozen=True)
@@ -82,130 +60,120 @@ class SmallCell:
     density: float
 
 
+_Large = TypeVar("_Large", WhiteCell, Debris)
+
+
 class Layout:
     """The cells of an endless slide. What a block holds depends on the seed and its place alone."""
 
-    def __init__(self, seed: int, shares: Mapping[CellType, float]) -> None:
-        self._seed = seed
-        self._odds = np.array([shares.get(cell_type, 0) for cell_type in NORMAL_SHARES], float)
-        if set(shares) - set(NORMAL_SHARES) or not (self._odds.min() >= 0 < self._odds.sum()):
+    def __init__(self, seed: int, blood: Blood, film: Film) -> None:
+        self._seed, self._blood, self._film = seed, blood, film
+        self._odds = np.array([blood.shares.get(kind, 0) for kind in _DIAMETERS_UM], float)
+        if set(blood.shares) - set(_DIAMETERS_UM) or not (self._odds.min() >= 0 < self._odds.sum()):
             raise ValueError(
-                f"Shares must be of {', '.join(NORMAL_SHARES)}, none negative and not all zero."
+                f"Shares must be of {', '.join(_DIAMETERS_UM)}, none negative and not all zero."
             )
         self._odds /= self._odds.sum()
         self._white = lru_cache(_CACHED_BLOCKS)(self._place_white)
+        self._debris = lru_cache(_CACHED_BLOCKS)(self._place_debris)
         self._scattered = lru_cache(_CACHED_BLOCKS)(self._scatter)
-        self._settled = lru_cache(_CACHED_BLOCKS)(self._settle)
+        self._settled = lru_cache(_CACHED_BLOCKS)(self._spread)
 
     def white_cells(self, corners_um: NDArray[np.float64]) -> list[WhiteCell]:
         """The white cells that may reach into a rectangle, always in the same order."""
-        cells = [cell for block in _blocks(corners_um) for cell in self._white(*block)]
-        positions = np.array([cell.position_um for cell in cells]).reshape(-1, 2)
-        return list(itertools.compress(cells, _within(positions, corners_um, _REACH_UM)))
+        return _near([c for b in blocks.reaching(corners_um) for c in self._white(b)], corners_um)
+
+    def debris(self, corners_um: NDArray[np.float64]) -> list[Debris]:
+        """The debris that may reach into a rectangle."""
+        return _near([d for b in blocks.reaching(corners_um) for d in self._debris(b)], corners_um)
 
     def small_cells(self, corners_um: NDArray[np.float64]) -> Iterator[SmallCell]:
         """The red cells and platelets that may reach into a rectangle, always in the same order."""
-        cells = np.concatenate([self._settled(*block) for block in _blocks(corners_um)])
-        cells = cells[_within(cells["xy_um"], corners_um, 2 * RED_CELL_RADIUS_UM)]
-        for (x, y), _, is_platelet, drawing, angle, scale, stretch, density in cells.tolist():
+        cells = np.concatenate([self._settled(block) for block in blocks.reaching(corners_um)])
+        cells = cells[within(cells["xy_um"], corners_um, 2 * RED_CELL_RADIUS_UM)]
+        for (x, y), _, _, is_platelet, drawing, angle, scale, stretch, density in cells.tolist():
             pose = Pose(float(x), float(y), angle, scale, stretch)
             yield SmallCell(is_platelet, drawing, pose, density)
 
-    def _rng(self, purpose: int, i: int, j: int) -> np.random.Generator:
-        return np.random.default_rng([n % 2**32 for n in (self._seed, purpose, i, j)])
+    def _rng(self, purpose: int, block: Block) -> np.random.Generator:
+        return np.random.default_rng([n % 2**32 for n in (self._seed, purpose, *block)])
 
-    def _place_white(self, i: int, j: int) -> list[WhiteCell]:
-        """They stay wholly inside their block, so they cannot collide with another block's."""
-        rng = self._rng(0, i, j)
-        corners = _corners_um(i, j)
-        cells: list[WhiteCell] = []
-        for _ in range(rng.poisson(_WHITE_CELLS_PER_MM2 * (_BLOCK_UM / 1000) ** 2)):
-            cell_type = list(NORMAL_SHARES)[rng.choice(len(self._odds), p=self._odds)]
+    def _place_white(self, block: Block) -> list[WhiteCell]:
+        """Sparse cells stay wholly inside their block; a crowd avoids the blocks filled before."""
+        rng, corners = self._rng(_WHITE, block), corners_of(block)
+        crowded = self._blood.white_cells_per_mm2 > _CROWDED_PER_MM2
+        before = [b for b in blocks.around(block) if crowded and _turn(b) < _turn(block)]
+        cells = [cell for other in before for cell in self._white(other)]
+        others = len(cells)
+        for _ in range(rng.poisson(self._blood.white_cells_per_mm2 * BLOCK_MM2)):
+            cell_type = list(_DIAMETERS_UM)[rng.choice(len(self._odds), p=self._odds)]
             diameter = rng.triangular(*_DIAMETERS_UM[cell_type])
-            x, y = rng.uniform(corners[0] + diameter / 2, corners[1] - diameter / 2)
-            if cells and rng.random() < _TOUCHING:
-                angle = rng.uniform(0, 2 * np.pi)
-                apart = 0.47 * (diameter + cells[-1].diameter_um)
-                x, y = cells[-1].position_um + apart * np.array([np.cos(angle), np.sin(angle)])
-            if _within(np.array([[x, y]]), corners, -diameter / 2)[0] and all(
-                math.dist((x, y), other.position_um) > 0.46 * (diameter + other.diameter_um)
-                for other in cells
-            ):
-                seed = int(rng.integers(2**63))
-                cells.append(WhiteCell(cell_type, (float(x), float(y)), diameter, seed))
-        return cells
+            inset = 0 if crowded else diameter / 2
+            taken = _positions(cells)
+            least = 0.46 * (diameter + np.array([cell.diameter_um for cell in cells]))
+            for _ in range(_TRIES_IN_A_CROWD if crowded else 1):
+                xy = rng.uniform(corners[0] + inset, corners[1] - inset)
+                if cells and rng.random() < self._blood.touching:
+                    angle = rng.uniform(0, 2 * np.pi)
+                    apart = 0.47 * (diameter + cells[-1].diameter_um)
+                    xy = taken[-1] + apart * np.array([np.cos(angle), np.sin(angle)])
+                if within(xy, corners, -inset) and (np.hypot(*(taken - xy).T) > least).all():
+                    position = float(xy[0]), float(xy[1])
+                    cells.append(WhiteCell(cell_type, position, diameter, int(rng.integers(2**63))))
+                    break
+        own = cells[others:]
+        return list(itertools.compress(own, self._lies_in(0, block, _positions(own))))
 
-    def _scatter(self, i: int, j: int) -> NDArray[np.void]:
-        """Red cells and platelets where they first fall, many on top of each other."""
-        rng = self._rng(1, i, j)
-        per_mm2 = _RED_CELLS_PER_MM2 * (1 + _PLATELETS_PER_RED_CELL)
-        side = round(math.sqrt(per_mm2) * _BLOCK_UM / 1000)
-        count = side * side
-        cells = np.zeros(count, _SMALL_CELL)
-        # Strayed far enough from a grid to hide it, yet leaving no large holes.
-        grid = np.indices((side, side)).reshape(2, -1).T + rng.uniform(-0.5, 1.5, (count, 2))
-        cells["xy_um"] = _corners_um(i, j)[0] + grid * _BLOCK_UM / side
-        small = rng.random(count) < _PLATELETS_PER_RED_CELL / (1 + _PLATELETS_PER_RED_CELL)
-        cells["is_platelet"] = small
-        cells["drawing"] = rng.integers(DRAWINGS, size=count)
-        cells["angle"] = rng.uniform(0, 2 * np.pi, count)
-        cells["scale"] = 1 + np.where(small, 0.45, 0.16) * rng.triangular(-1, 0, 1, count)
-        cells["stretch"] = 1 + np.where(small, 0.25, 0.16) * rng.beta(1, 4, count)
-        cells["density"] = rng.triangular(0.8, 1, 1.2, count)
-        # Most red cells keep a little clear of their neighbours; a few slide over them.
-        clearance = np.where(rng.random(count) < 0.06, 0.6, rng.uniform(1, 1.3, count))
-        room_um = np.where(small, 1.8 * PLATELET_RADIUS_UM, clearance * RED_CELL_RADIUS_UM)
-        cells["room_um"] = room_um * cells["scale"]
-        return cells
+    def _place_debris(self, block: Block) -> list[Debris]:
+        rng, pieces = self._rng(_DEBRIS, block), []
+        for _ in range(rng.poisson(self._blood.debris_per_mm2 * BLOCK_MM2)):
+            kind = list(DebrisKind)[rng.integers(len(DebrisKind))]
+            x, y = rng.uniform(*corners_of(block)).tolist()
+            diameter = rng.triangular(*DEBRIS_DIAMETERS_UM)
+            pieces.append(Debris(kind, (x, y), diameter, int(rng.integers(2**63))))
+        return pieces
 
-    def _settle(self, i: int, j: int) -> NDArray[np.void]:
-        """A block's red cells and platelets once they and their neighbours have made room."""
-        own = self._scattered(i, j).copy()
-        around = [(i + di, j + dj) for di in (-1, 0, 1) for dj in (-1, 0, 1) if di or dj]
-        others = np.concatenate([self._scattered(*block) for block in around])
-        others = others[_within(others["xy_um"], _corners_um(i, j), _NEIGHBORHOOD_UM)]
-        white = [cell for block in [(i, j), *around] for cell in self._white(*block)]
-        xy_um = np.vstack([own["xy_um"], others["xy_um"], *(cell.position_um for cell in white)])
-        white_room_um = [cell.diameter_um / 2 for cell in white]
-        room_um = np.concatenate([own["room_um"], others["room_um"], white_room_um])
-        own["xy_um"] = _shove_apart(xy_um, room_um, len(own) + len(others))[: len(own)]
-        return own
+    def _scatter(self, block: Block, layer: int) -> NDArray[np.void]:
+        rng = self._rng(_FILM + layer if layer else _RED, block)
+        cells = scattering.scatter(rng, corners_of(block)[0], self._blood)
+        return cells[self._lies_in(layer, block, cells["xy_um"])]
 
+    def _lies_in(self, layer: int, block: Block, xy_um: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """Which of these places of a layer the film is thick enough to fill."""
+        chance = self._film.layers(xy_um[:, 0]) - layer
+        return np.asarray(self._rng(_FILM, block).random(len(xy_um)) < chance)
 
-def _shove_apart(
-    xy_um: NDArray[np.float64], room_um: NDArray[np.float64], movable: int
-) -> NDArray[np.float64]:
-    """Moves the first `movable` discs out of each other's room, and out of the others'."""
-    pairs = KDTree(xy_um).query_pairs(20, output_type="ndarray")
-    a, b = np.vstack([pairs, pairs[:, ::-1]]).T
-    a, b = a[a < movable], b[a < movable]
-    wanted_um = room_um[a] + room_um[b]
-    give = np.where(b < movable, 0.5, 1.0)
-    points = xy_um[:, 0] + 1j * xy_um[:, 1]
-    for _ in range(_SHOVES):
-        away = points[a] - points[b]
-        close = np.flatnonzero(np.abs(away) < wanted_um)
-        np.add.at(
-            points, a[close], (away * give)[close] * (wanted_um[close] / abs(away[close]) - 1)
-        )
-    return np.column_stack([points.real, points.imag])
+    def _spread(self, block: Block) -> NDArray[np.void]:
+        thick = self._film.layers(corners_of(block)[0, 0]) > 1
+        return np.concatenate([self._settle(block, n) for n in range(THICK_LAYERS if thick else 1)])
+
+    def _settle(self, block: Block, layer: int) -> NDArray[np.void]:
+        """A layer of a block's small cells, once they and their neighbours have made room."""
+        own, corners = self._scattered(block, layer).copy(), corners_of(block)
+        if len(own) == 0:
+            return own
+        others = np.concatenate([self._scattered(other, layer) for other in blocks.around(block)])
+        others = others[within(others["xy_um"], corners, NEIGHBORHOOD_UM)]
+        near = [block, *blocks.around(block)]
+        fixed: list[WhiteCell | Debris] = [cell for b in near for cell in self._white(b)]
+        # Stain and dirt settle on a dry film, but platelets clump before it is spread.
+        fixed += [d for b in near for d in self._debris(b) if d.kind is DebrisKind.PLATELET_CLUMP]
+        room_um = np.array([thing.diameter_um / 2 for thing in fixed])
+        xy_um = scattering.shove_apart(np.concatenate([own, others]), _positions(fixed), room_um)
+        own["xy_um"] = xy_um[: len(own)]
+        return own[within(own["xy_um"], corners, NEIGHBORHOOD_UM - 2 * RED_CELL_RADIUS_UM)]
 
 
-def _corners_um(i: int, j: int) -> NDArray[np.float64]:
-    return np.asarray(np.multiply([(i, j), (i + 1, j + 1)], _BLOCK_UM), np.float64)
+def _turn(block: Block) -> int:
+    """When a block is filled. No two neighbours have the same turn."""
+    return block[0] % 2 + 2 * (block[1] % 2)
 
 
-def _blocks(corners_um: NDArray[np.float64]) -> Iterator[tuple[int, int]]:
-    """The blocks whose cells may reach into a rectangle, having strayed and been shoved."""
-    first = (corners_um[0] - _NEIGHBORHOOD_UM) // _BLOCK_UM
-    last = (corners_um[1] + _NEIGHBORHOOD_UM) // _BLOCK_UM
-    return itertools.product(
-        range(int(first[0]), int(last[0]) + 1), range(int(first[1]), int(last[1]) + 1)
-    )
+def _positions(things: Sequence[WhiteCell | Debris]) -> NDArray[np.float64]:
+    return np.array([thing.position_um for thing in things]).reshape(-1, 2)
 
 
-def _within(
-    xy_um: NDArray[np.float64], corners_um: NDArray[np.float64], margin_um: float
-) -> NDArray[np.bool_]:
-    inside = (xy_um >= corners_um[0] - margin_um) & (xy_um <= corners_um[1] + margin_um)
-    return np.asarray(inside.all(axis=1))
+def _near(things: list[_Large], corners_um: NDArray[np.float64]) -> list[_Large]:
+    """Those that may reach into a rectangle."""
+    near = within(_positions(things), corners_um, _REACH_UM)
+    return list(itertools.compress(things, near))

@@ -36,6 +36,16 @@ def defocus(rgb: RGB, sigma_px: float) -> RGB:
     return np.asarray(cv2.pyrUp(half, dstsize=rgb.shape[1::-1]), np.uint8)
 
 
+def smear(rgb: RGB, by_px: tuple[float, float]) -> RGB:
+    """The mean picture while the slide moves that far in x and y, centred on the middle."""
+    radius = math.ceil(max(map(abs, by_px)) / 2)
+    if radius == 0:
+        return rgb
+    x, y = np.outer(by_px, np.linspace(-0.5, 0.5, 16 * radius))
+    kernel = np.histogram2d(y, x, [np.arange(-radius - 0.5, radius + 1)] * 2)[0]
+    return np.asarray(cv2.filter2D(rgb, -1, kernel / kernel.sum()), np.uint8)
+
+
 def photograph(rgb: RGB, exposure: float, noise_seed: int) -> RGB:
     """A new image: the light that passed the slide, as the camera records it."""
     rows, cols = rgb.shape[:2]

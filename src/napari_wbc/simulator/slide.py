@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import cv2
@@ -10,7 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_wbc.simulator import optics
-from napari_wbc.simulator.layout import NORMAL_SHARES, Layout, WhiteCell
+from napari_wbc.simulator.blocks import within
+from napari_wbc.simulator.bloods import BLOODS, DEFAULT_BLOOD
+from napari_wbc.simulator.debris import DIRT_COLOR, Debris, deposit
+from napari_wbc.simulator.film import MONOLAYER, Film
+from napari_wbc.simulator.layout import Layout, WhiteCell
 from napari_wbc.simulator.red_cells import platelet, red_cell
 from napari_wbc.simulator.sprites import Pose, Sprite, Window
 from napari_wbc.simulator.stains import DEFAULT_STAIN, STAINS
@@ -19,9 +23,9 @@ from napari_wbc.types import RGB, CellType, Labels
 
 # Small enough that a moving stage draws a little at a time, never a whole field.
 _TILE_PX = 256
-# 50 MB of tiles, about four fields of 2080 × 1542; and as much again of white cells.
+# 50 MB of tiles, about four fields of 2080 × 1542; and twice that of white cells in a crowd.
 _CACHED_TILES = 256
-_CACHED_WHITE_CELLS = 48
+_CACHED_WHITE_CELLS = 96
 # Red cells squeeze each other where they overlap, so the thinner one adds only this share.
 _OVERLAP = 0.55
 # From twice a 100× objective's magnification to less than a 4× objective's.
@@ -37,12 +41,15 @@ class Truth:
     rbc: Labels
     cells: tuple[WhiteCell, ...]
     """`cells[i]` has the id `i + 1` in `nucleus` and `cytoplasm`."""
+    debris: tuple[Debris, ...]
+    """The pieces whose centres lie in the field. They are in no layer."""
 
 
 class Slide:
     """A stained smear without edges. x grows with the column and y with the row, both in µm.
 
-    `shares` are the odds of each white-cell type, and need not add up to 1.
+    `blood` is one of `BLOODS`. `shares` replace its odds of each white-cell type, and need not add
+    up to 1. Without a `film`, the slide is a monolayer everywhere.
 
     >>> slide = Slide(seed=1, shares={CellType.BASOPHIL: 1})
     >>> cell = slide.white_cells_near((0, 0), radius_um=300)[0]
@@ -54,12 +61,18 @@ class Slide:
         self,
         seed: int = 0,
         stain: str = DEFAULT_STAIN,
-        shares: Mapping[CellType, float] = NORMAL_SHARES,
+        blood: str = DEFAULT_BLOOD,
+        *,
+        shares: Mapping[CellType, float] | None = None,
+        film: Film = MONOLAYER,
     ) -> None:
         if stain not in STAINS:
             raise ValueError(f"There is no stain {stain!r}; choose one of {', '.join(STAINS)}.")
+        if blood not in BLOODS:
+            raise ValueError(f"There is no blood {blood!r}; choose one of {', '.join(BLOODS)}.")
         self._stain = STAINS[stain]
-        self._layout = Layout(seed, shares)
+        self._blood = BLOODS[blood] if shares is None else replace(BLOODS[blood], shares=shares)
+        self._layout = Layout(seed, self._blood, film)
         self._tile = lru_cache(_CACHED_TILES)(self._paint)
         self._sprites = lru_cache(_CACHED_WHITE_CELLS)(_draw)
 
@@ -71,12 +84,18 @@ class Slide:
         defocus_um: float = 0.0,
         exposure: float = 1.0,
         noise_seed: int = 0,
+        motion_um: tuple[float, float] = (0.0, 0.0),
     ) -> RGB:
-        """The camera's picture, centred to the nearest pixel. Exposure 1 is well lit."""
+        """The camera's picture, centred to the nearest pixel. Exposure 1 is well lit.
+
+        `motion_um` is how far the stage moves in x and y while the shutter is open.
+        """
         window = _window(center_um, shape, pixel_size_um)
         sigma_px = optics.blur_px(defocus_um, pixel_size_um)
-        margin = math.ceil(3 * sigma_px)
+        motion_px = motion_um[0] / pixel_size_um, motion_um[1] / pixel_size_um
+        margin = math.ceil(3 * sigma_px + max(map(abs, motion_px)) / 2)
         light = optics.defocus(self._assemble(window.padded(margin)), sigma_px)
+        light = optics.smear(light, motion_px)
         light = light[margin : margin + window.rows, margin : margin + window.cols]
         return optics.photograph(light, exposure, noise_seed)
 
@@ -89,7 +108,7 @@ class Slide:
         in_nucleus = np.zeros(shape, bool)
         for label, small in enumerate(self._layout.small_cells(window.corners_um), start=1):
             if not small.is_platelet and (
-                placed := red_cell(small.drawing)[1].place(small.pose, window)
+                placed := red_cell(small.drawing, self._blood.pale)[1].place(small.pose, window)
             ):
                 red[placed[0]][placed[1] > 0.5] = label
         cells = self._layout.white_cells(window.corners_um)
@@ -102,7 +121,11 @@ class Slide:
         red[white > 0] = 0
         shown = tuple(cells[label - 1] for label in np.unique(white[white > 0]))
         ids = _renumber(white)
-        return Truth(ids * in_nucleus, ids * ~in_nucleus, _renumber(red), shown)
+        corners = window.corners_um
+        pieces = [
+            d for d in self._layout.debris(corners) if within(np.array(d.position_um), corners, 0)
+        ]
+        return Truth(ids * in_nucleus, ids * ~in_nucleus, _renumber(red), shown, tuple(pieces))
 
     def white_cells_near(self, center_um: tuple[float, float], radius_um: float) -> list[WhiteCell]:
         """The white cells whose centres lie within the radius, nearest first."""
@@ -129,7 +152,7 @@ class Slide:
             if small.is_platelet:
                 if placed := platelet(small.drawing).place(small.pose, window):
                     dyes[placed[0]][..., :3] += small.density * placed[1]
-            elif placed := red_cell(small.drawing)[0].place(small.pose, window):
+            elif placed := red_cell(small.drawing, self._blood.pale)[0].place(small.pose, window):
                 below, cell = hemoglobin[placed[0]], small.density * placed[1]
                 below[:] = np.maximum(below, cell) + _OVERLAP * np.minimum(below, cell)
         dyes[..., 3] = hemoglobin
@@ -142,6 +165,10 @@ class Slide:
         stain = self._stain
         absorbed = -np.array([stain.azure, stain.blue, stain.eosin, stain.hemoglobin]).T
         log_light = cv2.transform(dyes, np.column_stack([absorbed, np.log(stain.glass)]))
+        for piece in self._layout.debris(window.corners_um):
+            if placed := deposit(piece).place(Pose(*piece.position_um), window):
+                colors = np.array([stain.azure, stain.blue, stain.eosin, DIRT_COLOR], np.float32)
+                log_light[placed[0]] -= placed[1] @ colors
         return np.asarray(cv2.convertScaleAbs(cv2.exp(log_light)), np.uint8)
 
 

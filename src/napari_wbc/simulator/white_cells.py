@@ -1,4 +1,4 @@
-"""The five white cells, each drawn afresh from its own seed, in amounts of dye."""
+"""The five white cells and the blast, each drawn afresh from its own seed, in amounts of dye."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -122,6 +122,24 @@ def _basophil(canvas: Canvas, radius_um: float) -> _Drawing:
     )
 
 
+def _blast(canvas: Canvas, radius_um: float) -> _Drawing:
+    """A large nucleus of fine, open chromatin with pale nucleoli, in scant deep-blue cytoplasm."""
+    rng = canvas.rng
+    body = canvas.outline(radius_um, wobble=0.04, frill=0.004)
+    nucleus = nuclei.rounded(canvas, body, radius_um, rng.uniform(0.78, 0.9))
+    chromatin = _chromatin(canvas, rng.uniform(0.58, 0.74), clumps=0.07, grain_um=0.1)
+    for _ in range(rng.integers(1, 4)):
+        center = rng.uniform(0.1, 0.45) * radius_um * np.exp(1j * rng.uniform(0, 2 * np.pi))
+        chromatin *= 1 - 0.33 * cover(canvas.disc(center, rng.uniform(0.6, 1.1)), 0.25)
+    return _Drawing(
+        body,
+        nucleus,
+        chromatin,
+        azure=0.08 + 0.025 * canvas.texture(0.15) + 0.08 * _rim(body),
+        blue=rng.uniform(0.7, 1) * (0.75 + 0.5 * _rim(body) + 0.1 * canvas.texture(0.28)),
+    )
+
+
 def _chromatin(canvas: Canvas, density: float, clumps: float, grain_um: float) -> Plane:
     """Dark clumps parted by paler channels."""
     clumping = canvas.texture(grain_um) + 0.55 * canvas.texture(0.1)
@@ -141,4 +159,5 @@ _PAINTERS: dict[CellType, Callable[[Canvas, float], _Drawing]] = {
     CellType.MONOCYTE: _monocyte,
     CellType.EOSINOPHIL: _eosinophil,
     CellType.BASOPHIL: _basophil,
+    CellType.BLAST: _blast,
 }
