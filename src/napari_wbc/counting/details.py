@@ -1,10 +1,35 @@
 """What is known about a count besides its cells."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from importlib.metadata import version
 
+from napari_wbc.segmentation.network.version import model_version
 from napari_wbc.types import CellType
+
+MAX_WBC_PER_NL = 1500
+"""Beyond any leukaemia. A larger figure was meant for each µL."""
+
+UNSURE = "unsure"
+"""The row of the cells that wait for a person."""
+
+LABELS: Mapping[str, str] = {
+    CellType.NEUTROPHIL: "Neutrophils",
+    CellType.LYMPHOCYTE: "Lymphocytes",
+    CellType.MONOCYTE: "Monocytes",
+    CellType.EOSINOPHIL: "Eosinophils",
+    CellType.BASOPHIL: "Basophils",
+    CellType.IMMATURE_GRANULOCYTE: "Immature granulocytes",
+    CellType.BLAST: "Blasts",
+    CellType.REACTIVE_LYMPHOCYTE: "Reactive lymphocytes",
+    CellType.NRBC: "Nucleated red cells",
+    CellType.SMUDGE: "Smudge cells",
+    CellType.UNKNOWN: "Unknown",
+    UNSURE: "Unsure",
+}
+"""The rows that every laboratory has, in the order of a report."""
 
 
 class Refusal(StrEnum):
@@ -36,6 +61,13 @@ class Interval:
     low: float
     high: float
 
+    def __post_init__(self) -> None:
+        if not 0 <= self.low <= self.high <= 100:
+            raise ValueError(
+                f"The reference interval of {LABELS.get(self.row, self.row)} is"
+                f" {self.low:g}–{self.high:g}, but must rise, between 0 and 100%."
+            )
+
 
 @dataclass(frozen=True)
 class Conventions:
@@ -52,6 +84,15 @@ class Conventions:
         Interval(CellType.EOSINOPHIL, 0, 8),
         Interval(CellType.BASOPHIL, 0, 2),
     )
+
+    def __post_init__(self) -> None:
+        taken = {name.casefold().removesuffix("s") for pair in LABELS.items() for name in pair}
+        for row in self.own_rows:
+            if not (name := row.strip().casefold().removesuffix("s")):
+                raise ValueError("A row needs a name.")
+            if name in taken:
+                raise ValueError(f"There is already a row called {row}.")
+            taken.add(name)
 
 
 @dataclass(frozen=True)
@@ -77,11 +118,20 @@ class Details:
     """The source, camera and objectives, in words."""
     method: str = ""
     profile: str = ""
-    software_version: str = ""
-    model_version: str = ""
+    software_version: str = field(default_factory=lambda: version("napari-wbc"))
+    model_version: str = field(default_factory=model_version)
     thick_allowed: bool = False
     """Whether the thickness limit was ever overridden."""
     refused: tuple[tuple[Refusal, int], ...] = ()
     """How many fields were refused, for each reason."""
     gaps: tuple[Gap, ...] = ()
     signature: Signature | None = None
+
+    def __post_init__(self) -> None:
+        if self.target is not None and self.target < 1:
+            raise ValueError(f"The target is {self.target}, but must be at least one cell.")
+        if self.wbc_per_nl is not None and not 0 <= self.wbc_per_nl <= MAX_WBC_PER_NL:
+            raise ValueError(
+                f"The white-cell count is {self.wbc_per_nl:g}, but must be in 10⁹/L,"
+                f" from 0 to {MAX_WBC_PER_NL}."
+            )

@@ -1,0 +1,21 @@
+"""Where the user's settings, profiles and slide records are kept."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+HOME_VARIABLE = "NAPARI_WBC_HOME"
+"""Names one folder for all of them: a bench's shared one, or a test's."""
+
+
+def config_folder() -> Path:
+    return _home() or platformdirs.user_config_path("napari-wbc", appauthor=False)
+
+
+def data_folder() -> Path:
+    return _home() or platformdirs.user_data_path("napari-wbc", appauthor=False)
+
+
+def _home() -> Path | None:
+    return Path(home) if (home := os.environ.get(HOME_VARIABLE)) else None
