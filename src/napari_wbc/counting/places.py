@@ -46,8 +46,24 @@ class Landmark:
     """How many of the frame's pixels one of the sketch's spans."""
     rbc_diameter_px: float
     links: tuple[Link, ...]
-    """To older landmarks. With none, it was reached by a jump, and its position is a guess."""
+    """With none, it was reached by a jump, and its position is a guess."""
     position_um: complex
     """Of its middle, y + x·i, for drawing a map: good to the scale of the red cells."""
     extent_um: complex
     """Its height + width·i."""
+
+    @property
+    def extent_px(self) -> complex:
+        return complex(*self.sketch.shape) * self.step_px
+
+    @property
+    def to_map(self) -> Transform:
+        """From its pixels to the map's µm."""
+        scale = self.extent_um.real / self.extent_px.real
+        return Transform(scale, self.position_um - self.extent_um / 2)
+
+
+def apart(offset: complex, extent: complex, other_extent: complex) -> float:
+    """How far apart the middles of two boxes are: below 1, the boxes overlap."""
+    reach = (extent + other_extent) / 2
+    return max(abs(offset.real) / reach.real, abs(offset.imag) / reach.imag)

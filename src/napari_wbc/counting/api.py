@@ -1,0 +1,53 @@
+"""`count`: the differential of a film or of still images."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from os import PathLike
+
+from numpy.typing import ArrayLike
+
+from napari_wbc.counting.counter import Counter
+from napari_wbc.counting.differential import Differential
+from napari_wbc.counting.roster import Typist
+from napari_wbc.pixels import to_rgb8
+from napari_wbc.segmentation import Template, segment
+from napari_wbc.types import DEFAULT_METHOD, Frame
+
+
+def count(
+    frames: Iterable[ArrayLike | Frame],
+    *,
+    pixel_size_um: float | None = None,
+    method: str = DEFAULT_METHOD,
+    template: ArrayLike | Template | None = None,
+    into: Differential | None = None,
+    typist: Typist | None = None,
+) -> Differential:
+    """Count each nucleated cell of one slide once, from its sharpest whole view.
+
+    Parameters
+    ----------
+    frames
+        Arrays or `Frame`s in the order seen: a film, or still images that overlap or not. Where
+        frames have times, slide that passed uncounted between them is recorded as a gap.
+    pixel_size_um, method, template
+        As for `segment`.
+    into
+        A differential to go on with. Counting stops at its target, if it has one.
+    typist
+        A profile's `typed`, to type the cells as that laboratory does.
+    """
+    if getattr(frames, "ndim", 4) != 4 or isinstance(frames, Frame | str | PathLike):
+        raise ValueError("count takes many frames: a list of images, or read_frames(path).")
+    if template is not None and not isinstance(template, Template):
+        template = Template.from_field(template)
+    differential = Differential() if into is None else into
+    counter = Counter(differential, typist=typist)
+    for image in frames:
+        given = image if isinstance(image, Frame) else Frame(to_rgb8(image))
+        frame = replace(given, rgb=to_rgb8(given.rgb))
+        result = segment(frame, pixel_size_um=pixel_size_um, method=method, template=template)
+        counter.see(frame, result, still=frame.time_s is None)
+        if differential.complete:
+            break
+    return differential

@@ -1,0 +1,182 @@
+"""Count each physical cell once, from frames given in order."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from napari_wbc.counting.coverage import TOO_FAST, Coverage
+from napari_wbc.counting.details import Refusal
+from napari_wbc.counting.differential import Differential
+from napari_wbc.counting.doubt import Doubt
+from napari_wbc.counting.observation import Observation
+from napari_wbc.counting.places import Link
+from napari_wbc.counting.roster import Roster, Typist
+from napari_wbc.counting.tracking.atlas import Atlas
+from napari_wbc.counting.tracking.sights import Eye, Sight
+from napari_wbc.counting.tracking.tracker import Tracker
+from napari_wbc.segmentation.quality import MAX_BLUR, MAX_THICKNESS
+from napari_wbc.types import Frame, Segmentation
+
+_REFUSALS = {
+    Refusal.BLURRED: "The field is blurred; slow down, or focus.",
+    Refusal.THICK: "The film is too thick here; move to where the red cells barely touch.",
+    Refusal.LOW_POWER: "The cells are too small to type; use a 40× objective or a stronger one.",
+}
+_ASKING = "This may be another slide, so nothing is being counted."
+_FROZEN = "The camera has stopped sending new frames, so nothing is being counted."
+# Leaves time to notice and to sound the warning within two seconds.
+_FROZEN_S = 1.2
+
+
+class Counter:
+    """Adds what it sees to a differential, going on from any cells and landmarks that it has.
+
+    A `live` one watches the camera, and asks before it goes on with what may be another slide.
+    """
+
+    def __init__(
+        self, differential: Differential, *, live: bool = False, typist: Typist | None = None
+    ) -> None:
+        self.differential = differential
+        self.typist = typist
+        self.paused = False
+        """While paused it still follows the slide."""
+        self.allow_thick = False
+        self.held: list[tuple[Frame, Segmentation]] = []
+        """Still images that wait for the answer to `Observation.asking`."""
+        self._live = live
+        with differential.lock:
+            atlas = Atlas(differential)
+            steps_px = dict.fromkeys(atlas[i].step_px for i in atlas.newest_first())
+            self._eye = Eye([*steps_px][::-1])
+            self._tracker = Tracker(atlas)
+            self._roster = Roster(differential, self._tracker)
+        self._coverage = Coverage(differential, atlas)
+        self._doubt = Doubt(resumed=live and len(atlas) > 0)
+        self._sight: Sight | None = None
+        self._state: object = None
+        self._observation = Observation()
+        self._frame: Frame | None = None
+        self._fresh_s: float | None = None
+        """When a film last brought a new picture."""
+
+    def see(self, frame: Frame, segmentation: Segmentation, *, still: bool = False) -> Observation:
+        """Take the next frame. Between `still` images, a jump is no gap."""
+        with self.differential.lock:
+            if self.differential.details.signature is not None:
+                return Observation()
+            now_s = time.perf_counter() if frame.time_s is None else frame.time_s
+            before, self._frame = self._frame, frame
+            if self._live and not still and before is not None and _is_repeat(frame, before):
+                return self.check_camera(now_s) or replace(self._observation, counted=())
+            since_s, self._fresh_s = self._fresh_s or now_s, None if still else now_s
+            if self._is_settled(segmentation) and self._sight is not None:
+                self._doubt.placed(self._sight, now_s)
+                return replace(self._observation, counted=())
+            self._observation = self._take(frame, segmentation, since_s, now_s, still=still)
+            self._state = self._settings()
+            return self._observation
+
+    def same_slide(self) -> tuple[int, ...]:
+        """The user says that the slide has not changed. Gives the ids that held stills add."""
+        with self.differential.lock:
+            self._doubt = Doubt(resumed=False)
+            held, self.held = self.held, []
+            return tuple(i for still in held for i in self.see(*still, still=True).counted)
+
+    def check_camera(self, now_s: float) -> Observation | None:
+        """A warning while the camera is frozen. `now_s` is on the clock of `Frame.time_s`."""
+        with self.differential.lock:
+            if self._fresh_s is None or not self._is_counting:
+                self._fresh_s = None if self._fresh_s is None else now_s
+                return None
+            if now_s - self._fresh_s < _FROZEN_S:
+                return None
+            self._coverage.open_gap(_FROZEN, self._fresh_s, now_s)
+            return Observation(message=_FROZEN, missing_slide=True, asking=self._observation.asking)
+
+    @property
+    def _is_counting(self) -> bool:
+        signed = self.differential.details.signature is not None
+        return not (self.paused or self.differential.complete or signed)
+
+    def _settings(self) -> object:
+        return self.paused, self.allow_thick, self.differential.details.target
+
+    def _is_settled(self, segmentation: Segmentation) -> bool:
+        """Whether this is the last frame over again, with nothing left to do about it."""
+        return (
+            self._sight is not None
+            and segmentation is self._sight.segmentation
+            and self._tracker.place is not None
+            and self._state == self._settings()
+            and not (self._coverage.in_gap or self._observation.missing_slide)
+        )
+
+    def _take(
+        self, frame: Frame, segmentation: Segmentation, since_s: float, now_s: float, *, still: bool
+    ) -> Observation:
+        sight, place = self._locate(frame, segmentation, now_s, still=still)
+        self._sight = sight
+        refusal = sight.refusal(allow_thick=self.allow_thick)
+        asking = self._doubt.raised and refusal is None
+        missing = False
+        if not self._is_counting or still:
+            self._coverage.forget()
+        else:
+            missing = self._coverage.follow(sight, place, refusal)
+        if still and refusal is not None and self._is_counting:
+            self._coverage.refuse(refusal)
+        if missing:
+            self._coverage.open_gap(_ASKING if asking else TOO_FAST, since_s, now_s)
+        elif not self._is_counting or (place is not None and refusal != Refusal.BLURRED):
+            self._coverage.close_gap(now_s)
+
+        counted: tuple[int, ...] = ()
+        if refusal is None and not self.paused:
+            if place is not None:
+                counted = self._count(sight, place)
+            elif still:
+                self.held.append((frame, segmentation))
+        message = _REFUSALS.get(refusal, segmentation.reason or "") if refusal else ""
+        return Observation(
+            refusal,
+            _ASKING if asking else TOO_FAST if missing else message,
+            None if refusal == Refusal.BLANK else sight.blur / MAX_BLUR,
+            None if segmentation.reason else sight.thickness / MAX_THICKNESS,
+            counted,
+            self._roster.marks(sight, place) if place else (),
+            place.landmark if place else None,
+            missing,
+            asking or (self._doubt.raised and self._observation.asking),
+        )
+
+    def _locate(
+        self, frame: Frame, segmentation: Segmentation, now_s: float, *, still: bool
+    ) -> tuple[Sight, Link | None]:
+        tracker, sight = self._tracker, self._eye.look(frame, segmentation)
+        if tracker.follow(sight) is None:
+            sight = self._eye.adapt(sight)
+            if self._live:
+                self._doubt.lost(sight, now_s, still=still)
+            is_smear = sight.refusal(allow_thick=True) in (None, Refusal.LOW_POWER)
+            if is_smear:
+                self._roster.recognize(sight)
+            if is_smear and not (tracker.place or tracker.look_around(sight) or self._doubt.raised):
+                tracker.start_island(sight)
+        if tracker.place is not None:
+            self._eye.settle(sight)
+            self._doubt.placed(sight, now_s)
+        return sight, tracker.place
+
+    def _count(self, sight: Sight, place: Link) -> tuple[int, ...]:
+        if sight.thickness > MAX_THICKNESS and not self.differential.details.thick_allowed:
+            self.differential.edit(thick_allowed=True)
+        return self._roster.enter(sight, place, self.typist)
+
+
+def _is_repeat(frame: Frame, before: Frame) -> bool:
+    """A working sensor never gives the same pixels twice, unless it is black or saturated."""
+    sample = frame.rgb[::16, ::16]
+    return np.array_equal(sample, before.rgb[::16, ::16]) and bool(np.ptp(sample))

@@ -1,0 +1,99 @@
+"""A frame made ready for counting: its scale, its pattern, and whether it may be counted from."""
+
+import math
+import statistics
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_wbc.counting.details import Refusal
+from napari_wbc.counting.tracking.patterns import SKETCH_RBC_PX, Pattern, sketch_of
+from napari_wbc.segmentation import quality
+from napari_wbc.types import Frame, Segmentation
+
+# Below this red-cell diameter, in pixels, granules and chromatin are lost: about 30× on a BX51.
+MIN_RBC_PX = 18
+# Past this blur, in red-cell diameters, dust on the sensor shows better than the cells do.
+_MAX_LANDMARK_BLUR = 0.3
+# The red cells' size differs from field to field by less than this factor.
+_OTHER_OBJECTIVE = math.log(1.3)
+_RECENT_FIELDS = 15
+# A 100× objective on a usual camera, for frames that come before any smear.
+_USUAL_RBC_PX = 70.0
+
+
+@dataclass(frozen=True, eq=False)
+class Sight:
+    frame: Frame
+    segmentation: Segmentation
+    rbc_diameter_px: float
+    """Steadier than the segmentation's own."""
+    sketch: NDArray[np.uint8]
+    pattern: Pattern
+    blur: float
+    thickness: float
+
+    @property
+    def distinct(self) -> bool:
+        """Whether its pattern is clear enough to know the place by."""
+        is_smear = self.segmentation.reason is None and not self.pattern.faint
+        return is_smear and self.blur <= _MAX_LANDMARK_BLUR
+
+    def refusal(self, *, allow_thick: bool) -> Refusal | None:
+        seen_px = self.segmentation.rbc_diameter_px
+        if self.blur > quality.MAX_BLUR and not (self.pattern.faint and seen_px is None):
+            return Refusal.BLURRED
+        if seen_px is None:
+            return Refusal.BLANK
+        if self.rbc_diameter_px < MIN_RBC_PX:
+            return Refusal.LOW_POWER
+        if self.thickness > quality.MAX_THICKNESS and not allow_thick:
+            return Refusal.THICK
+        return None
+
+
+class Eye:
+    """Looks at frames at a scale that it holds for as long as the objective seems to stay."""
+
+    def __init__(self, steps_px: list[float]) -> None:
+        """`steps_px` are the scales of earlier sketches, the latest last."""
+        self._steps_px = steps_px
+        self._recent_px: deque[float] = deque(maxlen=_RECENT_FIELDS)
+
+    def look(self, frame: Frame, segmentation: Segmentation) -> Sight:
+        seen_px = segmentation.rbc_diameter_px
+        if seen_px is not None and not self._steps_px:
+            self._steps_px.append(seen_px / SKETCH_RBC_PX)
+        step_px = self._steps_px[-1] if self._steps_px else _USUAL_RBC_PX / SKETCH_RBC_PX
+        rbc_px = statistics.median(self._recent_px or [step_px * SKETCH_RBC_PX])
+        sketch = sketch_of(frame.rgb, step_px)
+        return Sight(
+            frame,
+            segmentation,
+            rbc_px,
+            sketch,
+            Pattern.of(sketch, step_px),
+            quality.blur(frame.rgb, rbc_px),
+            quality.thickness(frame.rgb, segmentation),
+        )
+
+    def settle(self, sight: Sight) -> None:
+        """Learn the red cells' size from a frame whose place is known."""
+        if sight.blur <= quality.MAX_BLUR and sight.segmentation.rbc_diameter_px is not None:
+            self._recent_px.append(sight.segmentation.rbc_diameter_px)
+
+    def adapt(self, sight: Sight) -> Sight:
+        """Look again at a frame that follows on no other: the objective may have changed."""
+        seen_px = sight.segmentation.rbc_diameter_px
+        if seen_px is None or quality.blur(sight.frame.rgb, seen_px) > quality.MAX_BLUR:
+            return sight
+        self._recent_px.clear()
+        self._recent_px.append(seen_px)
+        # The very step that was used before makes the same place match best.
+        step_px = seen_px / SKETCH_RBC_PX
+        known = (s for s in self._steps_px[::-1] if abs(math.log(s / step_px)) < _OTHER_OBJECTIVE)
+        step_px = next(known, step_px)
+        self._steps_px = [*(s for s in self._steps_px if s != step_px), step_px]
+        return self.look(sight.frame, sight.segmentation)

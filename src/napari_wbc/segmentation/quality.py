@@ -1,0 +1,71 @@
+"""Whether a field is fit to count from: how blurred it is, and how thick the film."""
+
+import math
+
+import cv2
+import numpy as np
+
+from napari_wbc.segmentation import shapes
+from napari_wbc.segmentation.sharpness import blur_px
+from napari_wbc.segmentation.stains import MIN_DENSITY
+from napari_wbc.segmentation.survey.glass import optical_density
+from napari_wbc.segmentation.windows import Window
+from napari_wbc.types import RGB, Segmentation
+
+MAX_BLUR = 0.14
+"""A tenth of a red cell on top of a microscope's own softness, and the measure's scatter."""
+MAX_THICKNESS = 0.85
+"""The densest monolayers reach 0.8; past this, most red cells lie on another."""
+
+_RBC_PX = 16
+# Blur is the median of a few patches, so that a scale bar or dust on the sensor cannot set it.
+_PATCHES = (0.5, 0.5), (0.25, 0.25), (0.25, 0.75), (0.75, 0.25), (0.75, 0.75)
+_PATCH_RBCS = 5
+# A camera's noise has sharper edges than any cell.
+_DENOISE_PX = 0.8
+# In grey levels. A patch that varies less is bare glass.
+_MIN_CONTRAST = 3.0
+_SAMPLES = 96
+# In red-cell diameters: a square this wide shows some glass in any film that light passes.
+_GLASS_WITHIN = 4
+# White cells count as this thickness, however they are packed.
+_MONOLAYER = 0.5
+
+
+def blur(rgb: RGB, rbc_diameter_px: float) -> float:
+    """The σ of a field's blur in its worst direction, in red-cell diameters."""
+    zoom, reach = _RBC_PX / rbc_diameter_px, _PATCH_RBCS * rbc_diameter_px / 2
+    centers = np.multiply(_PATCHES, rgb.shape[:2]) if min(rgb.shape[:2]) > 3 * reach else []
+    windows = (Window.around(rgb.shape, (*(c - reach), *(c + reach)), zoom) for c in centers)
+    patches = [_green(rgb, window) for window in windows]
+    contrasts = [cv2.meanStdDev(patch)[1].item() for patch in patches]
+    least = max(_MIN_CONTRAST, 0.3 * float(np.median(contrasts or 0)))
+    stained = [patch for patch, seen in zip(patches, contrasts, strict=True) if seen > least]
+    blurs = [
+        blur_px(patch, np.ones(patch.shape, np.uint8))
+        for patch in stained or [_green(rgb, Window.whole(rgb.shape, zoom))]
+    ]
+    return math.sqrt(max(float(np.median(blurs)) ** 2 - _DENOISE_PX**2, 0)) / _RBC_PX
+
+
+def thickness(rgb: RGB, segmentation: Segmentation) -> float:
+    """How many red cells lie on a point of the field, on average: about 0.5 in a monolayer."""
+    window = Window.whole(rgb.shape, min(1.0, _SAMPLES / min(rgb.shape[:2])))
+    red, nucleus, cytoplasm = (
+        cv2.resize(labels, window.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT) > 0
+        for labels in (segmentation.rbc, segmentation.nucleus, segmentation.cytoplasm)
+    )
+    if not red.any() or segmentation.rbc_diameter_px is None:
+        return 0.0
+    green = window.sample(rgb)[..., 1]
+    side = (math.ceil(_GLASS_WITHIN * segmentation.rbc_diameter_px * window.zoom),) * 2
+    glass = cv2.blur(cv2.dilate(cv2.blur(green, (2, 2)), np.ones(side, np.uint8)), side)
+    density = (optical_density(green) - optical_density(glass)).clip(0)
+    # The paler part of the red cells' area is one cell deep, even where many overlap.
+    one_cell = max(float(np.sort(density[red])[int(0.4 * np.count_nonzero(red))]), MIN_DENSITY)
+    lit = 2 * glass.astype(int) > glass.max()
+    return float(np.where(nucleus | cytoplasm, _MONOLAYER, density / one_cell)[lit].mean())
+
+
+def _green(rgb: RGB, window: Window) -> shapes.Gray:
+    return shapes.blur(window.sample(rgb, average=True)[..., 1].astype(np.float32), _DENOISE_PX)
