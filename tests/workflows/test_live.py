@@ -8,20 +8,25 @@ from napari_wbc.types import Frame
 from napari_wbc.workflows import live
 from napari_wbc.workflows.analysis import Analysis
 from napari_wbc.workflows.live import LiveWorker, Newest, Rate
+from napari_wbc.workflows.origin import Origin
 
 
 def flat(level, pixel_size_um=None):
     return Frame(np.full((64, 64, 3), level, np.uint8), pixel_size_um)
 
 
+def uncounted(frame, result, origin):
+    return result
+
+
 class Rig:
     def __init__(self):
         self.analysis = Analysis()
         self.news = queue.SimpleQueue()
-        self.worker = LiveWorker(lambda: self.analysis, self.news.put, self.news.put)
+        self.worker = LiveWorker(lambda: self.analysis, uncounted, self.news.put, self.news.put)
 
     def answer(self, frame):
-        self.worker.offer(frame)
+        self.worker.offer(frame, Origin())
         return self.news.get(timeout=60)
 
 
@@ -50,12 +55,12 @@ def test_frames_that_come_while_it_works_are_dropped_but_for_the_newest():
         busy.set()
         go_on.wait(60)
 
-    worker = LiveWorker(Analysis, hold, results.append)
+    worker = LiveWorker(Analysis, uncounted, hold, results.append)
     frames = [flat(level) for level in (10, 50, 90, 130)]
-    worker.offer(frames[0])
+    worker.offer(frames[0], Origin())
     assert busy.wait(60)
     for frame in frames[1:]:
-        worker.offer(frame)
+        worker.offer(frame, Origin())
     go_on.set()
     worker.close()
     assert [result.frame for result in results] == [frames[0], frames[-1]]
@@ -77,7 +82,7 @@ def test_a_slow_drift_cannot_hide_in_the_noise(rig):
 
 def test_a_fault_is_told_once_and_the_next_frame_is_tried(rig):
     assert "pixel size" in str(rig.answer(flat(100, pixel_size_um=-1)))
-    rig.worker.offer(flat(50, pixel_size_um=-1))
+    rig.worker.offer(flat(50, pixel_size_um=-1), Origin())
     good = flat(100)
     assert rig.answer(good).frame is good
 

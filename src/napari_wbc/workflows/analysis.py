@@ -1,9 +1,12 @@
 """A choice of method and template, and what it makes of a frame."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
+from napari_wbc.counting.differential import Differential
+from napari_wbc.counting.observation import Observation
 from napari_wbc.segmentation import Template, intermediate_images, segment
-from napari_wbc.types import DEFAULT_METHOD, Frame, Method, Segmentation, Step
+from napari_wbc.types import DEFAULT_METHOD, Cell, Frame, Method, Segmentation, Step
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,6 +16,10 @@ class Result:
     frame: Frame
     segmentation: Segmentation
     method: Method
+    observation: Observation | None = None
+    """What the count made of the frame, where one took it."""
+    differential: Differential | None = None
+    """That count."""
 
     @property
     def pixel_size_um(self) -> float | None:
@@ -25,9 +32,13 @@ class Analysis:
     method: Method = DEFAULT_METHOD
     template: Template | None = None
     """None for the built-in one."""
+    typist: Callable[[Cell], Cell] | None = None
+    """A laboratory's profile, which has the last word on each cell's type."""
 
     def segment(self, frame: Frame) -> Result:
         segmentation = segment(frame, method=self.method, template=self.template)
+        if self.typist is not None:
+            segmentation = replace(segmentation, cells=tuple(map(self.typist, segmentation.cells)))
         return Result(frame, segmentation, self.method)
 
     def steps(self, frame: Frame) -> tuple[Step, ...]:

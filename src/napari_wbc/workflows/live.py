@@ -4,14 +4,17 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Generic, TypeVar
 
 from napari_wbc.types import Frame
 from napari_wbc.workflows.analysis import Analysis, Result
 from napari_wbc.workflows.noise import Fingerprint
+from napari_wbc.workflows.origin import Origin
 
 T = TypeVar("T")
+Count = Callable[[Frame, Result, Origin], Result]
+"""Is shown each new frame with its result, and adds what it made of them."""
 
 # Long enough for a steady figure, short enough to show a stall.
 RATE_WINDOW_S = 2.0
@@ -56,7 +59,7 @@ class Rate:
 
 
 class LiveWorker:
-    """Segments the newest frame on a thread of its own, which also runs the two callbacks.
+    """Segments the newest frame on a thread of its own, which also runs the callbacks.
 
     A frame that differs only by noise from the last one segmented gets that very result again.
     """
@@ -64,30 +67,39 @@ class LiveWorker:
     def __init__(
         self,
         analysis: Callable[[], Analysis],
+        count: Count,
         on_result: Callable[[Result], object],
         on_error: Callable[[Exception], object],
     ) -> None:
         self.camera_rate = Rate()
         self.result_rate = Rate()
         self._analysis = analysis
+        self._count = count
         self._on_result = on_result
         self._on_error = on_error
         self._last: tuple[Analysis, Fingerprint, Result] | None = None
         self._last_error: str | None = None
         self._thread = ThreadPoolExecutor(1, "napari-wbc live")
-        self._frames: Newest[Frame] = Newest(self._thread.submit, self._work)
+        self._frames: Newest[tuple[Frame, Origin]] = Newest(
+            self._thread.submit, lambda offered: self._work(*offered)
+        )
 
-    def offer(self, frame: Frame) -> None:
+    def offer(self, frame: Frame, origin: Origin) -> None:
         """Take a frame, without waiting."""
         self.camera_rate.tick()
-        self._frames.put(frame)
+        self._frames.put((frame, origin))
+
+    def take(self, frame: Frame, origin: Origin) -> Future[Result]:
+        """Segment and count a frame in its turn. Unlike one on offer, it is never dropped."""
+        analysis = self._analysis()
+        return self._thread.submit(lambda: self._count(frame, analysis.segment(frame), origin))
 
     def close(self) -> None:
         self._thread.shutdown()
 
-    def _work(self, frame: Frame) -> None:
+    def _work(self, frame: Frame, origin: Origin) -> None:
         try:
-            result = self._result(frame)
+            result = self._count(frame, self._result(frame), origin)
         except Exception as error:
             # Thirty frames a second may fail alike; once is enough to say so.
             if str(error) != self._last_error:

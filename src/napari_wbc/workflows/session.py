@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import replace
 from typing import TypeVar
 
@@ -9,10 +10,13 @@ from psygnal import Signal
 
 from napari_wbc.microscope import Microscope, MicroscopeState, Simulation
 from napari_wbc.segmentation import Template
-from napari_wbc.types import RGB, Method
+from napari_wbc.types import RGB, Frame, Method
 from napari_wbc.workflows import status
 from napari_wbc.workflows.analysis import Analysis, Result
 from napari_wbc.workflows.camera import Command
+from napari_wbc.workflows.counting.bench import Bench
+from napari_wbc.workflows.live import Newest
+from napari_wbc.workflows.origin import Origin
 from napari_wbc.workflows.sources import Source
 from napari_wbc.workflows.stacks import Stack, StackSegmentation
 from napari_wbc.workflows.threads import Post, Threads
@@ -30,6 +34,7 @@ class Session:
     state_changed = Signal(object)
     """With the `MicroscopeState`, or None while no microscope is open."""
     live_result = Signal(Result)
+    """For the live layers: the camera's newest frame, or the newest one given to `take`."""
     snapped = Signal(Result)
     requested = Signal()
     """Something new has been asked for, so the last failure is old news."""
@@ -41,7 +46,12 @@ class Session:
         self.analysis = Analysis()
         self.state: MicroscopeState | None = None
         self._post = post
+        self._live_wanted = False
         self._threads: Threads | None = None
+        self._starting = threading.Lock()
+        self._stills = Newest(self._post, self._deliver_still)
+        self.bench = Bench(self)
+        """The count, and the laboratory's settings."""
 
     @property
     def live(self) -> bool:
@@ -54,23 +64,33 @@ class Session:
         return status.rates(worker.camera_rate.per_s(), worker.result_rate.per_s())
 
     def open(self, source: Source, *, live: bool = False) -> None:
-        self.source = source
+        self.source, self._live_wanted = source, live
         self._command(Microscope.start_live if live else Microscope.stop_live)
 
     def set_live(self, live: bool) -> None:
+        self._live_wanted = live
         if live:
             self._command(Microscope.start_live)
         else:
             self.adjust(Microscope.stop_live)
 
     def snap(self) -> None:
-        threads, analysis = self._request(), self.analysis
+        """Take a frame to keep. A count that is under way counts it too."""
+        threads, source = self._request(), self.source
 
         def snap(microscope: Microscope) -> None:
-            frame = microscope.snap()
-            threads.run(threads.stills, lambda: analysis.segment(frame), self.snapped.emit)
+            frame, origin = microscope.snap(), Origin.of(source, microscope.state())
+            threads.take(frame, origin, lambda result: threads.post(self.snapped.emit, result))
 
         self._command(snap)
+
+    def take(self, frame: Frame, origin: Origin | None = None) -> Future[Result]:
+        """Segment, count and show a still frame. Any thread may call it, and none is skipped.
+
+        The result has the count's `observation`. The origin is by default the open microscope.
+        """
+        threads = self._running()
+        return threads.take(frame, origin or threads.origin, self._stills.put)
 
     def adjust(self, command: Command) -> None:
         """Run a command on the microscope, if one is open."""
@@ -93,9 +113,21 @@ class Session:
         self.compute(lambda: Template.from_field(field()) if field else None, use)
 
     def compute(self, work: Callable[[], T], done: Callable[[T], object]) -> None:
-        """Do a short piece of work in the background, in turn with the snaps."""
+        """Do a short piece of work in the background."""
         threads = self._request()
         threads.run(threads.stills, work, done)
+
+    def store(self, work: Callable[[], T], done: Callable[[T], object] = lambda _: None) -> None:
+        """Read or write files in the background, in order. Closing waits for it."""
+        threads = self._running()
+        threads.run(threads.files, work, done)
+
+    def tell(self, receiver: Callable[..., object], *news: object) -> None:
+        """From any thread, pass news to the one that wants it."""
+        if (threads := self._threads) is None:
+            self._post(lambda: receiver(*news))
+        else:
+            threads.post(receiver, *news)
 
     def segment_stack(
         self,
@@ -125,14 +157,21 @@ class Session:
         return cancelled.set
 
     def close(self) -> None:
-        """Close the microscope and end every thread. The next request starts them again."""
-        threads, self._threads = self._threads, None
-        if threads is not None:
-            threads.close()
+        """Close the microscope and the count, and end every thread, until the next request."""
+        if self._threads is not None:
+            self._threads.close()
+            self._threads, self._live_wanted = None, False
             self._set_state(None)
+        self.bench.close()
 
     def _command(self, command: Command) -> None:
-        self._request().camera.submit(self.source, command)
+        threads, source = self._request(), self.source
+
+        def run(microscope: Microscope) -> None:
+            threads.source = source
+            command(microscope)
+
+        threads.camera.submit(source, run)
 
     def _set_state(self, state: MicroscopeState | None) -> None:
         self.state = state
@@ -142,10 +181,28 @@ class Session:
         if self.live:
             self.live_result.emit(result)
 
+    def _deliver_still(self, result: Result) -> None:
+        if self._threads is not None:
+            self.live_result.emit(result)
+
     def _request(self) -> Threads:
         self.requested.emit()
-        if self._threads is None:
-            self._threads = Threads(
-                self._post, lambda: self.analysis, self._set_state, self._deliver, self.failed.emit
-            )
-        return self._threads
+        return self._running()
+
+    def _running(self) -> Threads:
+        with self._starting:
+            if self._threads is None:
+                self._threads = Threads(
+                    self._post,
+                    lambda: self.analysis,
+                    self.bench.see,
+                    self._watch,
+                    self._set_state,
+                    self._deliver,
+                    self.failed.emit,
+                )
+            return self._threads
+
+    def _watch(self) -> None:
+        if self._live_wanted and (count := self.bench.count):
+            count.check_camera()

@@ -1,18 +1,26 @@
 """A session's threads, and the way back from them."""
 
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from typing import TypeVar
 
 from napari_wbc.microscope import MicroscopeState
+from napari_wbc.types import Frame
 from napari_wbc.workflows import status
 from napari_wbc.workflows.analysis import Analysis, Result
 from napari_wbc.workflows.camera import CameraThread
-from napari_wbc.workflows.live import LiveWorker, Newest
+from napari_wbc.workflows.live import Count, LiveWorker, Newest
+from napari_wbc.workflows.origin import Origin
+from napari_wbc.workflows.sources import Source
 
 T = TypeVar("T")
 Post = Callable[[Callable[[], object]], object]
 """Runs a function on the thread that wants the news."""
+
+# Often enough to tell of a frozen camera within two seconds.
+WATCH_S = 0.25
 
 
 class Threads:
@@ -22,20 +30,49 @@ class Threads:
         self,
         post: Post,
         analysis: Callable[[], Analysis],
+        count: Count,
+        watch: Callable[[], object],
         on_state: Callable[[MicroscopeState | None], object],
         on_result: Callable[[Result], object],
         on_failure: Callable[[str], object],
     ) -> None:
         self.closed = False
+        self.source: Source | None = None
+        """That of the command in hand. Only the camera's thread sets it."""
+        self.origin = Origin()
+        """Of the camera's frames."""
         self._post = post
+        self._on_state = on_state
         self._on_failure = on_failure
         # Apart, so that a long stack holds up no snap.
         self.stills = ThreadPoolExecutor(1, "napari-wbc stills")
         self.stacks = ThreadPoolExecutor(1, "napari-wbc stacks")
-        self.live = LiveWorker(analysis, Newest(self.post, on_result).put, self.fail)
+        self.files = ThreadPoolExecutor(1, "napari-wbc files")
+        self.live = LiveWorker(analysis, count, Newest(self.post, on_result).put, self.fail)
         self.camera = CameraThread(
-            self.live.offer, lambda state: self.post(on_state, state), self.fail
+            lambda frame: self.live.offer(frame, self.origin), self._tell_state, self.fail
         )
+        # On its own, since the camera and the worker are what may hang.
+        self._closing = threading.Event()
+        self._watchdog = threading.Thread(
+            target=self._watch, args=(watch,), name="napari-wbc watchdog", daemon=True
+        )
+        self._watchdog.start()
+
+    def take(
+        self, frame: Frame, origin: Origin, done: Callable[[Result], object]
+    ) -> Future[Result]:
+        """Count a still frame. `done` is called on the worker's thread."""
+
+        def tell(future: Future[Result]) -> None:
+            try:
+                done(future.result())
+            except Exception as error:
+                self.fail(error)
+
+        future = self.live.take(frame, replace(origin, still=True))
+        future.add_done_callback(tell)
+        return future
 
     def post(self, receiver: Callable[..., object], *news: object) -> None:
         """News that is still on its way at the close is dropped: its window may be gone."""
@@ -58,7 +95,19 @@ class Threads:
 
     def close(self) -> None:
         self.closed = True
+        self._closing.set()
+        self._watchdog.join()
         self.camera.close()
         self.live.close()
         self.stills.shutdown(cancel_futures=True)
         self.stacks.shutdown(cancel_futures=True)
+        self.files.shutdown()
+
+    def _tell_state(self, state: MicroscopeState | None) -> None:
+        if state is not None and self.source is not None:
+            self.origin = Origin.of(self.source, state)
+        self.post(self._on_state, state)
+
+    def _watch(self, watch: Callable[[], object]) -> None:
+        while not self._closing.wait(WATCH_S):
+            watch()

@@ -1,0 +1,1 @@
+"""Counting at the microscope: the slide in hand, what the user hears, and the review."""
