@@ -1,72 +1,50 @@
-"""From the camera's buffer to frames."""
+"""Taking the newest pixels from a running camera's buffer."""
 
 import time
 from typing import Any
 
-import cv2
 from numpy.typing import NDArray
 from pymmcore_plus import CMMCorePlus, Keyword
 
-from napari_wbc.microscope.errors import MicroscopeError
-from napari_wbc.pixels import to_rgb8
-from napari_wbc.types import Frame
+from napari_wbc.microscope.errors import DeviceError
 
-
-def check_camera(core: CMMCorePlus) -> None:
-    """Raise MicroscopeError unless the core has a colour camera."""
-    if not core.getCameraDevice():
-        raise MicroscopeError(
-            "The configuration has no camera; add one in Micro-Manager's hardware wizard."
-        )
-    if core.getNumberOfComponents() == 1:
-        raise MicroscopeError(
-            "The camera gives grey or raw Bayer frames; set its PixelType to an RGB mode."
-        )
-
-
-def to_frame(
-    core: CMMCorePlus, raw: NDArray[Any], stage_position_um: tuple[float, float] | None = None
-) -> Frame:
-    """A frame from pixels as the core holds them."""
-    arrived_s = time.perf_counter()
-    check_camera(core)
-    if raw.ndim == 2:
-        # A C++ adapter packs blue, green, red and a spare channel into one integer.
-        channels = raw.view(f"u{raw.itemsize // 4}").reshape(*raw.shape, 4)
-        raw = cv2.cvtColor(channels, cv2.COLOR_BGRA2RGB)
-    return Frame(
-        to_rgb8(raw, bit_depth=core.getImageBitDepth()),
-        pixel_size_um=core.getPixelSizeUm(True) or None,
-        stage_position_um=stage_position_um,
-        time_s=arrived_s,
-    )
+# Beyond the exposure. The slowest cameras take a few seconds over their first frame.
+SILENCE_S = 10.0
+# A shared frame must be copied to learn whether it is new, so not much more often than they come.
+_PEEK_S = 1 / 60
+# After this long without a shared frame, its owner may be taking each the moment it comes. We then
+# watch without a pause, for as long as a frame takes.
+_STARVED_S, _WATCH_S = 0.1, 0.05
 
 
 class Acquisition:
     """A running camera. It joins a sequence that is under way, and otherwise starts its own."""
 
     def __init__(self, core: CMMCorePlus, *, shared: bool) -> None:
-        check_camera(core)
         self._core = core
         self._shared = shared
         self._buffered = 0
         self._image_number: str | None = None
+        self._silence_s = SILENCE_S + core.getExposure() / 1000
         self._started_here = not core.isSequenceRunning()
         if self._started_here:
             core.startContinuousSequenceAcquisition(0)
+        self._arrived_s = self._peeked_s = time.perf_counter()
 
-    def newest_frame(self) -> Frame | None:
-        """The newest frame, or None if none has come since the last call. It never waits."""
+    def newest(self) -> NDArray[Any] | None:
+        """The newest pixels, or None if none have come since the last call."""
         try:
             raw = self._peek() if self._shared else self._pop()
-        except IndexError:  # a full buffer has just been wiped
+        except IndexError:  # a full buffer has just been wiped, or its owner was quicker
             return None
         if raw is not None:
-            return to_frame(self._core, raw)
+            self._arrived_s = time.perf_counter()
+            return raw
         if not self._core.isSequenceRunning():
             self._started_here = False
-            raise MicroscopeError("The camera stopped sending frames; press Live to start again.")
-        return None
+        elif time.perf_counter() - self._arrived_s < self._silence_s:
+            return None
+        raise DeviceError("The camera stopped sending frames; check its cable, then press Live.")
 
     def stop(self) -> None:
         if self._started_here:
@@ -81,9 +59,15 @@ class Acquisition:
 
     def _peek(self) -> NDArray[Any] | None:
         """Whoever shares the core needs the frames too, so they stay in the buffer."""
+        now_s = time.perf_counter()
+        watch_until_s = now_s + (_WATCH_S if now_s - self._arrived_s > _STARVED_S else 0)
         before, self._buffered = self._buffered, self._core.getRemainingImageCount()
-        if self._buffered == before and self._core.getBufferFreeCapacity() > 1:
+        while not self._buffered and time.perf_counter() < watch_until_s:
+            self._buffered = self._core.getRemainingImageCount()
+        # The same number of frames need not be the same frames.
+        if not self._buffered or (self._buffered == before and now_s - self._peeked_s < _PEEK_S):
             return None
+        self._peeked_s = now_s
         raw, metadata = self._core.getLastImageAndMD(fix=False)
         last, self._image_number = self._image_number, metadata[Keyword.Metadata_ImageNumber]
         return None if self._image_number == last else raw

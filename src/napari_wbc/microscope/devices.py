@@ -4,6 +4,8 @@ import itertools
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,7 @@ from pymmcore_plus import Keyword
 from pymmcore_plus.experimental.unicore import CameraDevice, StageDevice, XYStageDevice
 
 from napari_wbc.microscope.specimens import SENSOR_SHAPE, ImageFolder, SlideOnStage, Specimen
-from napari_wbc.simulator import STAINS
+from napari_wbc.simulator import BLOODS, STAINS
 
 FRAME_S = 1 / 30
 WELL_LIT_MS = 10.0
@@ -23,6 +25,15 @@ EXPOSURE_RANGE_MS = (0.1, 200.0)
 FOCUS_RANGE_UM = (-20.0, 20.0)
 # After a stall the slide goes on from where it was, without a jump.
 LONGEST_STEP_S = 0.25
+FLAWS = {
+    "TurnDeg": "turn_deg",
+    "Mirrored": "mirrored",
+    "TiltXUmPerMm": "tilt_x_um_per_mm",
+    "TiltYUmPerMm": "tilt_y_um_per_mm",
+    "BacklashUm": "backlash_um",
+    "FocusBacklashUm": "focus_backlash_um",
+}
+FILM_EDGES = {"ThickBeforeUm": "thick_before_um", "EmptyAfterUm": "empty_after_um"}
 
 # A Python device cannot ask the core for another, so the camera leaves its slide here for the
 # stages that the same configuration loads next.
@@ -37,15 +48,23 @@ class SmearCamera(CameraDevice):
         self._slide = SlideOnStage()
         self._folder: ImageFolder | None = None
         self._exposure_ms = WELL_LIT_MS
+        self._lamp = 1.0
         _slide_of_last_camera.set(self._slide)
         self.set_property_limits(Keyword.Exposure, EXPOSURE_RANGE_MS)
         self._add("Roam", lambda: int(self._specimen.roaming), self._set_roam)
-        self._add("Stain", lambda: self._slide.stain, self._slide.set_stain)
+        self._add("Stain", lambda: self._slide.stain, lambda name: self._slide.change(stain=name))
+        self._add("Blood", lambda: self._slide.blood, lambda name: self._slide.change(blood=name))
+        self._add("Lamp", lambda: self._lamp, self._set_lamp)
+        for name, flaw in FLAWS.items():
+            self._add(name, partial(getattr, self._slide.flaws, flaw), partial(self._set_flaw, flaw))
+        for name, edge in FILM_EDGES.items():
+            self._add(name, partial(self._film_edge, edge), partial(self._set_film_edge, edge))
         self._add("PixelSizeUm", lambda: self._slide.pixel_size_um, self._set_pixel_size)
         self._add("Folder", lambda: str(self._folder.folder) if self._folder else "", self._open)
         self._add("Image", lambda: self._folder.index if self._folder else 0, self._set_image)
         self._add("Caption", lambda: self._folder.caption if self._folder else "")
         self.set_property_allowed_values("Stain", list(STAINS))
+        self.set_property_allowed_values("Blood", list(BLOODS))
 
     def get_exposure(self) -> float:
         return self._exposure_ms
@@ -65,7 +84,7 @@ class SmearCamera(CameraDevice):
     ) -> Iterator[Mapping[str, Any]]:
         for _ in itertools.islice(itertools.count(), n):
             start_s = time.perf_counter()
-            picture = self._specimen.picture(self._exposure_ms / WELL_LIT_MS)
+            picture = self._specimen.picture(self._lamp * self._exposure_ms / WELL_LIT_MS)
             np.copyto(get_buffer(picture.shape, np.uint8), picture)
             yield {}
             period_s = max(FRAME_S, self._exposure_ms / 1000)
@@ -94,6 +113,18 @@ class SmearCamera(CameraDevice):
 
     def _set_pixel_size(self, pixel_size_um: float | str) -> None:
         self._slide.pixel_size_um = float(pixel_size_um)
+
+    def _set_lamp(self, brightness: float | str) -> None:
+        self._lamp = float(brightness)
+
+    def _set_flaw(self, flaw: str, value: float | str) -> None:
+        setattr(self._slide.flaws, flaw, type(getattr(self._slide.flaws, flaw))(value))
+
+    def _film_edge(self, edge: str) -> float:
+        return float(getattr(self._slide.film, edge))
+
+    def _set_film_edge(self, edge: str, x_um: float | str) -> None:
+        self._slide.change(film=replace(self._slide.film, **{edge: float(x_um)}))
 
     def _open(self, folder: str) -> None:
         self._folder = ImageFolder(Path(folder)) if folder else None
@@ -140,7 +171,7 @@ class SmearFocus(StageDevice):
         self._origin_um = 0.0
 
     def set_position_um(self, val: float) -> None:
-        self._slide.focus_um = float(np.clip(val + self._origin_um, *FOCUS_RANGE_UM))
+        self._slide.focus(float(np.clip(val + self._origin_um, *FOCUS_RANGE_UM)))
 
     def get_position_um(self) -> float:
         return self._slide.focus_um - self._origin_um

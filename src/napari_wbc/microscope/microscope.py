@@ -1,43 +1,33 @@
-"""A microscope with a colour camera."""
+"""A microscope whose camera Micro-Manager drives."""
 
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
+from numpy.typing import NDArray
 from pymmcore_plus import CMMCorePlus, Keyword
 
+from napari_wbc.io.setups import BAYER_PATTERNS, Colors
 from napari_wbc.microscope import configs
-from napari_wbc.microscope.acquisition import Acquisition, check_camera, to_frame
-from napari_wbc.microscope.errors import MicroscopeError
-from napari_wbc.microscope.simulation import Simulation, SimulationState
+from napari_wbc.microscope.acquisition import Acquisition
+from napari_wbc.microscope.camera import OBJECTIVES, Camera, MicroscopeState
+from napari_wbc.microscope.colors import check_colors, to_rgb
+from napari_wbc.microscope.errors import MicroscopeError, blaming
+from napari_wbc.microscope.simulation import Simulation
+from napari_wbc.microscope.stage import SETTLE_S, Position, PositionWatch, Stage
+from napari_wbc.microscope.turret import Turret
 from napari_wbc.types import Frame
 
 Core: TypeAlias = CMMCorePlus
 
-# Micro-Manager's convention. Such a group can set more than the turret, so it comes first.
-OBJECTIVE_GROUP = "Objective"
 # For a camera that states no limits of its own.
 EXPOSURE_RANGE_MS = (0.01, 10_000.0)
 
 
-@dataclass(frozen=True)
-class MicroscopeState:
-    """What the controls should show."""
-
-    live: bool
-    exposure_ms: float
-    exposure_range_ms: tuple[float, float]
-    objective: str
-    """Empty where there is no turret, or its position has no name."""
-    objectives: tuple[str, ...]
-    caption: str
-    """Which file the camera shows, or that it shows a test pattern."""
-    simulation: SimulationState | None
-
-
-class Microscope:
+class Microscope(Camera):
     """A Micro-Manager core and its camera. Calls may block, and must come from one thread.
 
     `Microscope.load(config)` opens the devices and owns them. `Microscope(core)` borrows a core:
@@ -49,37 +39,41 @@ class Microscope:
     """
 
     def __init__(self, core: Core, *, borrowed: bool = True) -> None:
-        check_camera(core)
+        super().__init__()
+        if not core.getCameraDevice():
+            raise MicroscopeError(
+                "The configuration has no camera; add one in Micro-Manager's hardware wizard."
+            )
         self.core = core
         self.simulation = Simulation.of(core)
         self._borrowed = borrowed
         self._acquisition: Acquisition | None = None
+        self._turret = Turret(core)
+        self._read_objective()
+        self._watch: PositionWatch | None = None
+        if core.getXYStageDevice():
+            self.stage = Stage(core, settle_s=0 if self.simulation else SETTLE_S)
+            self._watch = PositionWatch(self.stage, self.notices.append)
 
     @classmethod
     def load(cls, config: Path | str, *, folder: Path | None = None) -> Self:
         """Open a configuration. `folder` holds the images that `IMAGE_FOLDER` is to show."""
         core = configs.load(Path(config))
         try:
-            microscope = cls(core, borrowed=False)
             if folder is not None:
                 Simulation(core).show_folder(folder)
+            return cls(core, borrowed=False)
         except Exception:
             configs.unload(core)
             raise
-        return microscope
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
-        try:
-            self.stop_live()
-        finally:
+        with ExitStack() as afterwards:
             if not self._borrowed:
-                configs.unload(self.core)
+                afterwards.callback(configs.unload, self.core)
+            if self._watch:
+                afterwards.callback(self._watch.close)
+            self.stop_live()
 
     @property
     def live(self) -> bool:
@@ -87,61 +81,81 @@ class Microscope:
 
     def start_live(self) -> None:
         if self._acquisition is None:
-            self._acquisition = Acquisition(self.core, shared=self._borrowed)
+            with blaming("camera"):
+                check_colors(self.core.getNumberOfComponents(), self.setup.colors)
+                self._acquisition = Acquisition(self.core, shared=self._borrowed)
+            if self._watch:
+                self._watch.start()
 
     def stop_live(self) -> None:
         acquisition, self._acquisition = self._acquisition, None
+        if self._watch:
+            self._watch.stop()
         if acquisition is not None:
-            acquisition.stop()
+            with blaming("camera"):
+                acquisition.stop()
 
     def newest_frame(self) -> Frame | None:
         """While live, the newest frame if one has come since the last call. A fault ends Live."""
         try:
-            return self._acquisition.newest_frame() if self._acquisition else None
-        except Exception:
-            self.stop_live()
+            with blaming("camera"):
+                if self._acquisition is None or (raw := self._acquisition.newest()) is None:
+                    return None
+                return self._frame(raw, self._watch.position_um if self._watch else None)
+        except MicroscopeError:
+            with suppress(MicroscopeError):  # The first fault is the one to tell.
+                self.stop_live()
             raise
 
     def snap(self) -> Frame:
         """Take one frame. Live goes on afterwards."""
-        with self._paused():
+        with self.paused(), blaming("camera"):
             if self.core.isSequenceRunning():  # by whoever lent the core
-                raw = self.core.getLastImageAndMD(fix=False)[0]
+                acquisition = Acquisition(self.core, shared=True)
+                while (raw := acquisition.newest()) is None:
+                    time.sleep(0.001)
             else:
                 raw = self.core.snap(fix=False)
-            if not self.core.getXYStageDevice():
-                return to_frame(self.core, raw)
-            x_um, y_um = self.core.getXYPosition()
-            return to_frame(self.core, raw, (x_um, y_um))
+            return self._frame(raw, self._watch.read() if self._watch else None)
+
+    def shape(self) -> tuple[int, int]:
+        return self.core.getImageHeight(), self.core.getImageWidth()
 
     def set_exposure(self, exposure_ms: float) -> None:
+        """For the objective in place."""
         least, most = self._exposure_range_ms()
         if not least <= exposure_ms <= most:
             raise MicroscopeError(f"The exposure must be from {least:g} to {most:g} ms.")
-        with self._paused():
+        with self.paused():
             self.core.setExposure(exposure_ms)
+        exposures_ms = {**self.setup.exposures_ms, self.objective: exposure_ms}
+        self.change_setup(replace(self.setup, exposures_ms=exposures_ms))
 
     def set_objective(self, name: str) -> None:
         """Turn the turret, or on a manual stand say which objective is in place."""
-        if name not in self._objectives()[1]:
-            raise MicroscopeError(f"The configuration has no objective called {name}.")
-        with self._paused():
-            if self.core.isGroupDefined(OBJECTIVE_GROUP):
-                self.core.setConfig(OBJECTIVE_GROUP, name)
-            else:
-                self.core.setStateLabel(self.core.guessObjectiveDevices()[0], name)
-            self.core.waitForSystem()
-            # Frames take their pixel size from the cache, which knows only the property just set.
-            self.core.updateSystemStateCache()
+        with self.paused():
+            if name in self._turret.names:
+                with blaming("turret"):
+                    self._turret.turn_to(name)
+            super().set_objective(name)
+            self._restore_exposure()
 
     def state(self) -> MicroscopeState:
+        self._read_objective()
+        raw = self.core.getNumberOfComponents() == 1
         return MicroscopeState(
-            self.live,
-            self.core.getExposure(),
-            self._exposure_range_ms(),
-            *self._objectives(),
-            self.caption(),
-            self.simulation.state() if self.simulation else None,
+            live=self.live,
+            exposure_ms=self.core.getExposure(),
+            exposure_range_ms=self._exposure_range_ms(),
+            objective=self.objective,
+            objectives=self._objectives(),
+            caption=self.caption(),
+            simulation=self.simulation.state() if self.simulation else None,
+            setup=self.setup,
+            pixel_size_um=self._pixel_size_um(self.shape(), self.core.getPixelSizeUm(True) or None),
+            has_flat_field=bool(self._calibration().flat_field),
+            color_choices=BAYER_PATTERNS if raw else (Colors.RGB, Colors.BGR),
+            motorized=self.stage is not None,
         )
 
     def caption(self) -> str:
@@ -152,7 +166,7 @@ class Microscope:
         return ""
 
     @contextmanager
-    def _paused(self) -> Iterator[None]:
+    def paused(self) -> Iterator[None]:
         """Many cameras refuse changes while live, and older frames must not get newer settings."""
         was_live = self.live
         self.stop_live()
@@ -162,20 +176,48 @@ class Microscope:
             if was_live:
                 self.start_live()
 
+    def _frame(self, raw: NDArray[Any], position_um: Position | None) -> Frame:
+        arrived_s, core, before = time.perf_counter(), self.core, self.uncorrected
+        rgb = to_rgb(raw, core.getNumberOfComponents(), core.getImageBitDepth(), self.setup.colors)
+        if before is not None and before.shape != rgb.shape and not self._shows_files():
+            self.notices.append(
+                "The camera's frames changed from {1} × {0} to {4} × {3} pixels; a pixel size and"
+                " a flat field hold only for the size that they were set up at.".format(
+                    *before.shape, *rgb.shape
+                )
+            )
+        return self._set_up(Frame(rgb, core.getPixelSizeUm(True) or None, position_um, arrived_s))
+
+    def _shows_files(self) -> bool:
+        return self.simulation is not None and self.stage is None
+
+    def _objectives(self) -> tuple[str, ...]:
+        return self._turret.names or OBJECTIVES
+
+    def _read_objective(self) -> None:
+        if self._turret.names:
+            self.objective = self._turret.current()
+
+    def _restore(self) -> None:
+        if self._borrowed and self._turret.names:  # Its owner has set it as they want it.
+            return
+        name = self.setup.objective
+        if not self._turret.names:
+            super()._restore()
+        elif name in self._turret.names and self._turret.is_manual(name):
+            self._turret.turn_to(name)
+            self._read_objective()
+        if not self._borrowed:
+            self._restore_exposure()
+
+    def _restore_exposure(self) -> None:
+        least, most = self._exposure_range_ms()
+        if least <= (exposure_ms := self.setup.exposures_ms.get(self.objective, -1)) <= most:
+            self.core.setExposure(exposure_ms)
+
     def _exposure_range_ms(self) -> tuple[float, float]:
         exposure = self.core.getCameraDevice(), Keyword.Exposure
         if self.core.hasProperty(*exposure) and self.core.hasPropertyLimits(*exposure):
             least = self.core.getPropertyLowerLimit(*exposure)
             return least or EXPOSURE_RANGE_MS[0], self.core.getPropertyUpperLimit(*exposure)
         return EXPOSURE_RANGE_MS
-
-    def _objectives(self) -> tuple[str, tuple[str, ...]]:
-        """The objective in place, and all of them."""
-        if self.core.isGroupDefined(OBJECTIVE_GROUP):
-            presets = self.core.getAvailableConfigs(OBJECTIVE_GROUP)
-            # The core sorts by letter, which puts 100x before 40x.
-            by_power = sorted(presets, key=lambda name: (len(name), name))
-            return self.core.getCurrentConfig(OBJECTIVE_GROUP), tuple(by_power)
-        if turrets := self.core.guessObjectiveDevices():
-            return self.core.getStateLabel(turrets[0]), tuple(self.core.getStateLabels(turrets[0]))
-        return "", ()

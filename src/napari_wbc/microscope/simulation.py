@@ -18,6 +18,7 @@ FOCUS_STEP_UM = 0.25
 class SimulationState:
     roaming: bool
     stain: str
+    blood: str
     focus_um: float | None
     """None for a folder of images, which has neither a focus nor a stain to change."""
 
@@ -39,6 +40,7 @@ class Simulation:
         return SimulationState(
             roaming=bool(self._core.getProperty(self._camera, "Roam")),
             stain=self._core.getProperty(self._camera, "Stain"),
+            blood=self._core.getProperty(self._camera, "Blood"),
             focus_um=self._core.getPosition() if self._core.getFocusDevice() else None,
         )
 
@@ -53,6 +55,9 @@ class Simulation:
 
     def set_stain(self, stain: str) -> None:
         self._core.setProperty(self._camera, "Stain", stain)
+
+    def set_blood(self, blood: str) -> None:
+        self._core.setProperty(self._camera, "Blood", blood)
 
     def set_focus(self, focus_um: float) -> None:
         self._core.setPosition(focus_um)
