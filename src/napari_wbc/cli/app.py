@@ -15,6 +15,7 @@ from napari_wbc.cli.console import (
     fail,
     stdout,
 )
+from napari_wbc.cli.doctor import doctor_command
 from napari_wbc.cli.evaluate import evaluate_command
 from napari_wbc.cli.segment import segment_command
 
@@ -27,6 +28,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("segment")(segment_command)
+app.command("doctor")(doctor_command)
 app.command("evaluate")(evaluate_command)
 
 

@@ -18,6 +18,9 @@ SIMULATED_SMEAR = CONFIG_FOLDER / "simulated_smear.cfg"
 IMAGE_FOLDER = CONFIG_FOLDER / "image_folder.cfg"
 DEMO_CAMERA = CONFIG_FOLDER / "demo_camera.cfg"
 
+DEVICE_INTERFACE: int = PYMMCORE_DIV
+"""A Micro-Manager's adapters load only if it has the same."""
+
 # Three frames of 20 megapixels. Only the newest is read, and UniMMCore's default is 1 GiB.
 BUFFER_MB = 250
 # The core still calls back into Python just after unloading, which crashes an exiting interpreter.
@@ -31,7 +34,7 @@ def load(config: Path) -> CMMCorePlus:
         text = config.read_text(encoding="utf-8-sig", errors="replace")
     except OSError as error:
         raise MicroscopeError(f"Cannot read {config}: {error.strerror}.") from error
-    usable = [str(install.path) for install in _installs() if install.div_compatible]
+    usable = [str(install.path) for install in installs() if install.div_compatible]
     # By default the test adapters would hide an installed Micro-Manager, so they go last.
     core = UniMMCore(adapter_paths=[*usable, mm_test_adapters.device_adapter_path()])
     try:
@@ -49,7 +52,8 @@ def unload(core: CMMCorePlus) -> None:
     time.sleep(UNLOAD_S)
 
 
-def _installs() -> list[DiscoveredMM]:
+def installs() -> list[DiscoveredMM]:
+    """Every Micro-Manager on this computer, of any device interface."""
     test_adapters = Path(mm_test_adapters.device_adapter_path()).resolve()
     return [install for install in discover_mm() if install.path != test_adapters]
 
@@ -58,12 +62,17 @@ def _why_not_loaded(config: Path, error: Exception) -> str:
     if adapter := re.search(r"'([^']*)' is not a known Micro-manager DeviceAdapter", str(error)):
         others = [
             f" ({install.path} has {install.device_interface})"
-            for install in _installs()
+            for install in installs()
             if install.device_interface and not install.div_compatible
         ]
         return (
             f"{config.name} needs the adapter {adapter[1]}, which was not found; install a"
-            f" Micro-Manager that has it, with device interface {PYMMCORE_DIV}{''.join(others)}."
+            f" Micro-Manager that has it, with device interface {DEVICE_INTERFACE}{''.join(others)}."
+        )
+    if re.search(r"Failed to load (device adapter|module)", first_cause(error)):
+        return (
+            f"{config.name} needs an adapter that is there but will not start, mostly for want of"
+            f" the maker's 64-bit driver; install that ({first_cause(error)})."
         )
     line = re.search(r"at line (\d+)", str(error))
     where = f"Line {line[1]} of {config.name}" if line else config.name

@@ -56,7 +56,9 @@ class SmearCamera(CameraDevice):
         self._add("Blood", lambda: self._slide.blood, lambda name: self._slide.change(blood=name))
         self._add("Lamp", lambda: self._lamp, self._set_lamp)
         for name, flaw in FLAWS.items():
-            self._add(name, partial(getattr, self._slide.flaws, flaw), partial(self._set_flaw, flaw))
+            self._add(
+                name, partial(getattr, self._slide.flaws, flaw), partial(self._set_flaw, flaw)
+            )
         for name, edge in FILM_EDGES.items():
             self._add(name, partial(self._film_edge, edge), partial(self._set_film_edge, edge))
         self._add("PixelSizeUm", lambda: self._slide.pixel_size_um, self._set_pixel_size)

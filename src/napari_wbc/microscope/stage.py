@@ -47,6 +47,8 @@ class Stage:
 
     def set_focus(self, focus_um: float) -> None:
         with blaming("focus drive"):
+            # Prior's adapter moves by the difference from what it last read, and a knob may turn.
+            self._core.getPosition()
             self._core.setPosition(focus_um)
             self._wait(self._core.getFocusDevice())
         time.sleep(self._settle_s)
