@@ -26,7 +26,7 @@ RECORD = Format(
     application_id=int.from_bytes(b"WBCs"),
     version=1,
     schema="""
-    CREATE TABLE slide (id INTEGER PRIMARY KEY, details TEXT NOT NULL, white_count INTEGER NOT NULL);
+    CREATE TABLE slide (id INTEGER PRIMARY KEY, details TEXT NOT NULL, white_count INTEGER);
     CREATE TABLE cells (
         id INTEGER PRIMARY KEY, nucleated INTEGER NOT NULL, person_type TEXT, kept INTEGER,
         machine_type TEXT, confidence REAL, unsure INTEGER, measurements TEXT,

@@ -18,7 +18,7 @@ from napari_wbc.io.report import wording
 from napari_wbc.types import RGB
 
 MANY_CELLS = 250
-"""Past this many, pictures are smaller, so that a thousand stay within a few pages and megabytes."""
+"""Past this many, pictures are smaller, so that a thousand take a few pages and megabytes."""
 
 _PICTURE_PX, _SMALL_PICTURE_PX, _QUALITY = 160, 112, 80
 
