@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from napari_wbc.counting.cells import CountedCell
 from napari_wbc.counting.differential import Differential
 from napari_wbc.counting.learning.classifier import Classifier
