@@ -1,16 +1,34 @@
 """`napari-wbc segment`."""
 
 import math
-from functools import partial
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Executor
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from napari_wbc.cli.console import errors_as_sentences, fail, stderr, stdout, with_progress
+from napari_wbc.cli.console import (
+    errors_as_sentences,
+    fail,
+    print_table,
+    stderr,
+    stdout,
+    with_progress,
+)
 from napari_wbc.cli.options import MethodOption, TemplateOption, check_writable, read_template
-from napari_wbc.segmentation import segment
+from napari_wbc.io.exports import Format
+from napari_wbc.io.reading import silence_decoders
 from napari_wbc.types import DEFAULT_METHOD
+from napari_wbc.workflows.batch import Batch, Outcome, Settings, find_inputs
+from napari_wbc.workflows.batch.cluster import Cluster
+from napari_wbc.workflows.batch.settings import DEFAULT_FORMATS
+from napari_wbc.workflows.batch.workers import LocalWorkers
+
+INTERRUPTED = 130
+"""The exit status that shells give to Ctrl-C."""
 
 
 def segment_command(
@@ -26,32 +44,89 @@ def segment_command(
     pixel_size_um: Annotated[
         float | None, typer.Option(help="Micrometres per pixel, in place of the files' own.")
     ] = None,
+    formats: Annotated[
+        list[Format] | None,
+        typer.Option(
+            "--format",
+            case_sensitive=False,
+            help="What to write; may be repeated. png is the image with its outlines.",
+            show_default=", ".join(DEFAULT_FORMATS),
+        ),
+    ] = None,
+    workers: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="Files at a time.", show_default="one for each core"),
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask cluster.")
+    ] = None,
 ) -> None:
-    """Write an OME-TIFF (image and labels) and a CSV of cells for each image."""
-    from napari_wbc.workflows.batch import find_inputs, segment_files
-
+    """Write each image's labels and cells, and a summary. A second run does only what is left."""
     if pixel_size_um is not None and not 0 < pixel_size_um < math.inf:
         fail(f"--pixel-size-um is {pixel_size_um:g}, but must be a number above 0.")
+    if workers and scheduler:
+        fail("--workers is for this computer; a cluster has its own.")
+    silence_decoders()
     with errors_as_sentences():
-        segmenter = partial(
-            segment, method=method, template=read_template(template), pixel_size_um=pixel_size_um
-        )
-        check_writable(out)
-    inputs = find_inputs(paths, out)
+        chosen = tuple(formats or DEFAULT_FORMATS)
+        settings = Settings(method, read_template(template), pixel_size_um, chosen)
+        inputs = find_inputs(paths)
+        try:
+            with _executor(scheduler, workers, len(inputs)) as executor:
+                check_writable(out)
+                batch = Batch(inputs, out, settings)
+                outcomes = _tell(with_progress(batch.run(executor), inputs, "Segmenting"), out)
+        except KeyboardInterrupt:
+            stderr.print("Stopped. The same command carries on from here.")
+            raise typer.Exit(INTERRUPTED) from None
+    _sum_up(outcomes, out, batch.summary_path)
+
+
+def _executor(
+    scheduler: str | None, workers: int | None, files: int
+) -> AbstractContextManager[Executor | None]:
+    if scheduler is None:
+        # One file is done sooner than a worker starts.
+        return LocalWorkers(workers) if files > 1 else nullcontext()
+    cluster = Cluster(scheduler)
+    if not cluster.has_workers:
+        stderr.print(f"The cluster at {scheduler} has no worker yet; waiting for one.")
+    return cluster
+
+
+def _tell(outcomes: Iterable[Outcome], out: Path) -> list[Outcome]:
     # On a terminal, lines must go through the progress bar's console to land above the bar.
     lines = stderr if stdout.is_terminal and stderr.is_terminal else stdout
-    failed = 0
-    for outcome in with_progress(segment_files(inputs, segmenter), inputs, "Segmenting"):
+    told = []
+    for outcome in outcomes:
+        told.append(outcome)
+        counts = outcome.counts
         if outcome.error:
-            failed += 1
             stderr.print(outcome.error, style="red")
-            continue
-        frames = f" in {outcome.frames} frames" if outcome.frames > 1 else ""
-        counts = f"{outcome.white_cells} white and {outcome.red_cells} red cells{frames}"
-        lines.print(f"{outcome.path}: {counts} -> {outcome.tiff}")
-        for note in outcome.notes:
-            stderr.print(f"{outcome.path}: {note}", style="yellow")
-    summary = f"Segmented {len(inputs) - failed} of {len(inputs)} into {out}"
-    if failed:
-        fail(f"{summary}; passed over {failed}, named above.")
-    stdout.print(f"{summary}.")
+        elif outcome.results and not outcome.was_done:
+            frames = f" in {counts.frames} frames" if counts.frames > 1 else ""
+            cells = f"{counts.white_cells} white and {counts.red_cells} red cells{frames}"
+            lines.print(f"{outcome.path}: {cells} -> {out / outcome.results}.*")
+            for note in counts.notes:
+                stderr.print(f"{outcome.path}: {note}", style="yellow")
+    return told
+
+
+def _sum_up(outcomes: Sequence[Outcome], out: Path, summary_path: Path) -> None:
+    counts = [outcome.counts for outcome in outcomes if not outcome.error]
+    if counts:
+        types = sum((Counter(each.types) for each in counts), Counter[str]())
+        rows = [
+            *((name.replace("_", " "), number) for name, number in sorted(types.items())),
+            ("all nucleated", types.total()),
+            ("of those, unsure", sum(each.unsure for each in counts)),
+            ("red", sum(each.red_cells for each in counts)),
+        ]
+        title = f"In all ({summary_path} has each file's)"
+        print_table(title, ("Cells", "Found"), [(name, f"{number:,}") for name, number in rows])
+    sentence = f"Segmented {len(counts)} of {len(outcomes)} into {out}"
+    if were_done := sum(outcome.was_done for outcome in outcomes):
+        sentence += f", {were_done} of them in an earlier run"
+    if failed := len(outcomes) - len(counts):
+        fail(f"{sentence}; passed over {failed}, named above.")
+    stdout.print(f"\n{sentence}.")

@@ -1,11 +1,15 @@
 """Frames from images, stacks, videos and folders, with errors that name the file."""
 
+import logging
 import os
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
+
+import cv2
 
 from napari_wbc.pixels import UnfitImageError
 from napari_wbc.types import RGB, Frame
@@ -68,6 +72,14 @@ def naming_errors(path: Path) -> Iterator[None]:
         if isinstance(error, OSError) and error.strerror:
             raise type(error)(f"{path}: {error.strerror}.") from error
         raise OSError(f"{path}: The file is damaged or is not an image ({error}).") from error
+
+
+def silence_decoders() -> None:
+    """For a process of our own: we name a damaged file ourselves, in one sentence."""
+    logging.getLogger("tifffile").setLevel(logging.CRITICAL)
+    warnings.filterwarnings("ignore", module="PIL")
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "0")
 
 
 def _natural_order(path: Path) -> tuple[list[str | int], str]:

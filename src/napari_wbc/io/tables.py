@@ -15,6 +15,8 @@ _COLUMNS: dict[str, Callable[[Cell], object]] = {
     "cut_off": lambda cell: cell.cut_off,
     "x_px": lambda cell: cell.centroid[1],
     "y_px": lambda cell: cell.centroid[0],
+    "x_um": lambda cell: cell.pixel_size_um and cell.centroid[1] * cell.pixel_size_um,
+    "y_um": lambda cell: cell.pixel_size_um and cell.centroid[0] * cell.pixel_size_um,
     "area_px": lambda cell: cell.area_px,
     "nucleus_area_px": lambda cell: cell.nucleus_area_px,
     "cytoplasm_area_px": lambda cell: cell.cytoplasm_area_px,

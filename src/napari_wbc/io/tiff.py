@@ -40,7 +40,7 @@ def tiff_frames(path: Path) -> Iterator[Frame]:
             check_shape((page.imagelength, page.imagewidth, _channels(series)))
             _check_color_space(page)
             pixel_size_um = _pixel_size_um(tiff, index)
-            for pixels in _images(series):
+            for pixels in _images(series, tiff):
                 rgb = to_rgb8(upright(pixels, page.tags.valueof(ORIENTATION_TAG)))
                 yield Frame(rgb, pixel_size_um)
 
@@ -80,7 +80,7 @@ def _check_color_space(page: TiffPage) -> None:
         raise UnfitImageError(f"The image's colours are stored as {name}; save it as RGB.")
 
 
-def _images(series: TiffPageSeries) -> Iterator[NDArray[Any]]:
+def _images(series: TiffPageSeries, tiff: TiffFile) -> Iterator[NDArray[Any]]:
     """Each image as (rows, cols, channels), decoded only when it is asked for."""
     page = series.keyframe
     numbers = np.arange(series.size // page.size)
@@ -89,7 +89,9 @@ def _images(series: TiffPageSeries) -> Iterator[NDArray[Any]]:
             yield page.colormap.T[_plane(series, number)]
     elif page.samplesperpixel > 1:
         for number in numbers:
-            yield np.moveaxis(_plane(series, number), page.axes.index("S"), -1)
+            # Each file of an OME set lists the others' images too, which a folder would repeat.
+            if not series.is_multifile or getattr(series[int(number)], "parent", None) is tiff:
+                yield np.moveaxis(_plane(series, number), page.axes.index("S"), -1)
     else:
         by_channel = np.moveaxis(numbers.reshape(series.shape[:-2]), series.axes.index("C"), -1)
         for channels in by_channel.reshape(-1, 3):

@@ -1,0 +1,70 @@
+"""A field with its outlines and types drawn on it, for a slide show or a paper."""
+
+from pathlib import Path
+from typing import Any, cast
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_wbc.types import RGB, Cell, CellType, Segmentation
+
+# Bottom to top. Blue, bluish green and yellow: apart for colour-blind eyes, and none is in a smear.
+# One colour a layer, because ids change from frame to frame and would flicker.
+COLORS = {"rbc": "#0080ff", "cytoplasm": "#00c48c", "nucleus": "#ffe800"}
+# Dark, for a bright field. The question mark says "unsure" to those who cannot see the red.
+SURE_COLOR, UNSURE_COLOR = "#101020", "#c02000"
+# A wider image is shown shrunk, and a thin outline would break up.
+WIDE_PX = 800
+# A name's height: a share of the image's width, and the least that can be read.
+TEXT_SHARE, MIN_TEXT_PX = 0.014, 12
+
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+
+
+def write_overlay(path: Path, rgb: RGB, segmentation: Segmentation) -> None:
+    picture = rgb.copy()
+    for mask, color in COLORS.items():
+        lines = outlines(getattr(segmentation, mask), line_px(rgb.shape[:2]))
+        picture.reshape(-1, 3)[np.flatnonzero(lines > 0)] = _channels(color)
+    for cell in segmentation.cells:
+        if cell.cell_type is not CellType.UNKNOWN:
+            _name(picture, cell)
+    # Through bytes, because OpenCV cannot open every name on Windows.
+    path.write_bytes(cv2.imencode(".png", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1].data)
+
+
+def line_px(shape: tuple[int, ...]) -> int:
+    return 2 if max(shape[-2:]) > WIDE_PX else 1
+
+
+def outlines(labels: NDArray[Any], thickness_px: int) -> NDArray[Any]:
+    """The labels within this distance of their edges, and 0 elsewhere."""
+    ids = np.ascontiguousarray(labels, np.uint16 if labels.dtype == np.uint16 else np.float64)
+    cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+    edges = cv2.dilate(ids, cross) != cv2.erode(ids, cross, iterations=thickness_px)
+    return cast("NDArray[Any]", labels * edges)
+
+
+def caption(cell: Cell) -> tuple[str, str]:
+    """The words beside a cell, and their colour."""
+    words = cell.cell_type.replace("_", " ") + "?" * cell.unsure
+    return words, UNSURE_COLOR if cell.unsure else SURE_COLOR
+
+
+def _name(picture: RGB, cell: Cell) -> None:
+    """On a white plate above the cell, or else below it, and always on the picture."""
+    rows, cols = picture.shape[:2]
+    words, color = caption(cell)
+    scale = cv2.getFontScaleFromHeight(_FONT, max(MIN_TEXT_PX, round(TEXT_SHARE * cols)))
+    (width, height), descent = cv2.getTextSize(words, _FONT, scale, 1)
+    top, _, bottom, _ = cell.bbox
+    plate_px = height + descent
+    row = top - plate_px - 2 if top > plate_px + 2 else max(0, min(bottom + 2, rows - plate_px))
+    col = max(0, min(round(cell.centroid[1] - width / 2), cols - width))
+    picture[row : row + plate_px, col : col + width] = 255
+    cv2.putText(picture, words, (col, row + height), _FONT, scale, _channels(color), 1, cv2.LINE_AA)
+
+
+def _channels(color: str) -> tuple[int, ...]:
+    return tuple(bytes.fromhex(color.removeprefix("#")))
