@@ -1,5 +1,6 @@
 """Whether a break in the track could have been a change of slide."""
 
+from napari_wbc.counting.details import Refusal
 from napari_wbc.counting.places import Transform
 from napari_wbc.counting.tracking.matching import compare
 from napari_wbc.counting.tracking.sights import Sight
@@ -9,7 +10,7 @@ _CHANGE_S = 1.5
 # Between still images a jump is normal; only a long silence suggests another slide.
 _STILLS_CHANGE_S = 60.0
 # Frames that correlate this well, as they lie, show a slide at rest.
-_AT_REST = 0.9
+_AT_REST = 0.85
 
 
 class Doubt:
@@ -34,13 +35,10 @@ class Doubt:
         else:
             # A hand cannot go from rest to another place between two sharp frames.
             is_cut = self._unbroken and sight.distinct and self._was_at_rest(last)
-            self.raised |= now_s - placed_s > _CHANGE_S or _is_bare(sight) or is_cut
+            is_bare = sight.refusal(allow_thick=True) == Refusal.BLANK
+            self.raised |= now_s - placed_s > _CHANGE_S or is_bare or is_cut
         self._unbroken = False
 
     def _was_at_rest(self, last: Sight) -> bool:
         before = self._before or last
         return compare(last.pattern, before.pattern, Transform()).correlation > _AT_REST
-
-
-def _is_bare(sight: Sight) -> bool:
-    return sight.pattern.faint and sight.segmentation.reason is not None

@@ -1,20 +1,25 @@
 """A physical cell across frames, and what the frames' votes make of it."""
 
 import math
+import statistics
+from collections import deque
 from dataclasses import dataclass, field
 
 from napari_wbc.counting.cells import View
 from napari_wbc.counting.places import Link
+from napari_wbc.counting.tracking.sights import Sight
 from napari_wbc.types import Cell
 
-# Losing a cell in silence is worse than showing a speck, so a few frames are enough to count it;
-# but unless most agree, a person must look.
-_ENOUGH, _MOST = 0.25, 0.7
+# Losing a cell in silence is worse than showing a speck, so a share of the frames, or one clear
+# call, is enough to count it; but unless most frames agree, a person must look.
+_ENOUGH, _CLEAR_CALL, _MOST = 0.25, 0.8, 0.7
 # What it costs a view, as blur in red-cell diameters, to have half its surroundings out of frame.
 _EDGE_COST = 0.03
 _CONTEXT = 1.6
 # A pixel blurs by this share of itself, so that a stronger objective's view wins.
 _PIXEL_BLUR = 0.7
+# An outline's radius varies by this share between frames; past that, the outline is wrong.
+_USUAL_SCATTER, _ODD_COST, _RECENT = 0.08, 0.3, 15
 
 
 @dataclass(eq=False)
@@ -37,10 +42,13 @@ class Individual:
     company: dict["Individual", int] = field(default_factory=dict)
     """Frames that showed it apart from each neighbour."""
     surroundings_px: int = 0
+    sizes: deque[float] = field(default_factory=lambda: deque(maxlen=_RECENT))
+    """Its radius in recent frames, in red-cell diameters."""
 
     @property
     def nucleated(self) -> bool:
-        return self.for_cell >= _ENOUGH * (self.for_cell + self.against) and self.for_cell > 0
+        enough = self.for_cell >= max(1, _ENOUGH * (self.for_cell + self.against))
+        return enough or (self.for_cell > 0 and self.view.cell.confidence >= _CLEAR_CALL)
 
     @property
     def disputed(self) -> bool:
@@ -49,6 +57,12 @@ class Individual:
     @property
     def is_fragment(self) -> bool:
         return self.swallowed > self.for_cell + self.against
+
+    def oddness(self, cell: Cell, rbc_diameter_px: float) -> float:
+        """A view that takes in a neighbour, or only a lobe, is as poor as one this blurred."""
+        size = radius_px(cell) / rbc_diameter_px
+        ratio = size / statistics.median_low(self.sizes or [size])
+        return _ODD_COST * max(0.0, abs(math.log(ratio)) - _USUAL_SCATTER)
 
     def move_to(self, cell: Cell, place: Link) -> None:
         self.landmark, self.point = place.landmark, place.transform(complex(*cell.centroid))
@@ -59,9 +73,18 @@ def radius_px(cell: Cell) -> float:
     return math.sqrt(cell.area_px / math.pi)
 
 
-def flaw(cell: Cell, frame_shape: tuple[int, ...], rbc_diameter_px: float, blur: float) -> float:
-    """How poor a view is. `blur` is the field's, for methods that do not measure the cell's."""
-    row, col = cell.centroid
-    margin = min(row, col, frame_shape[0] - row, frame_shape[1] - col) / rbc_diameter_px
-    edge = _EDGE_COST * max(0.0, 1 - margin / _CONTEXT) * 2
-    return (blur if cell.blur is None else cell.blur) + edge + _PIXEL_BLUR / rbc_diameter_px
+def flaw(cell: Cell, sight: Sight) -> float:
+    """How poor a view is, as blur in red-cell diameters."""
+    (row, col), (rows, cols) = cell.centroid, sight.frame.rgb.shape[:2]
+    rbc_px = sight.rbc_diameter_px
+    margin = min(row, col, rows - row, cols - col) / rbc_px
+    edge = 2 * _EDGE_COST * max(0.0, 1 - margin / _CONTEXT)
+    # The network reads a cell badly in a frame whose scale was misjudged.
+    misjudged = abs(math.log((sight.segmentation.rbc_diameter_px or rbc_px) / rbc_px))
+    scale = _ODD_COST * max(0.0, misjudged - _USUAL_SCATTER)
+    return softness(cell, rbc_px, sight.blur) + edge + scale
+
+
+def softness(cell: Cell, rbc_diameter_px: float, field_blur: float = 0.0) -> float:
+    """Only the cell network measures a cell's own blur."""
+    return (field_blur if cell.blur is None else cell.blur) + _PIXEL_BLUR / rbc_diameter_px

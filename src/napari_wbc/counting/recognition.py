@@ -1,6 +1,7 @@
 """Know a cell again, wherever the track thinks it is, by the red cells round it."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -22,7 +23,7 @@ _ROWS, _COLS = (np.indices((9, 9), np.float32).reshape(2, -1) - 4) * SKETCH_RBC_
 _SCALES = np.array([1, 0.89, 1.12, 0.79, 1.26], np.float32)
 _LIKELY, _CANDIDATES = 0.72, 3
 # The cell in the middle makes any two surroundings alike, so they must agree better than fields.
-_CONVINCING, _MIN_CORRELATION = 6.0, 0.7
+_CONVINCING, _MIN_CORRELATION = 4.8, 0.7
 # With few cells round it, the grain of its own chromatin must agree as well.
 _SAME_GRAIN = 0.6
 _GRAIN_PX, _GRAIN_PLAY_PX = VIEW_RBC_PX // 2, VIEW_RBC_PX // 6
@@ -69,9 +70,16 @@ class Memory(Generic[T]):
         self._index[:, self._rows[known]] = 0
 
     def recall(
-        self, pattern: Pattern, point: complex, accept: Callable[[T, bool], bool]
+        self,
+        pattern: Pattern,
+        point: complex,
+        others: Container[T] = (),
+        looks_the_same: Callable[[T], bool] = lambda _: False,
     ) -> Recognition[T] | None:
-        """The known cell at this point. `accept` hears whether the surroundings alone convince."""
+        """The known cell at this point, which is none of `others`.
+
+        Where the surroundings agree but are too few to convince, `looks_the_same` decides.
+        """
         if not self._entries:
             return None
         here = pattern.cut(point, _SURROUNDINGS_PX * pattern.step_px * (1 + 1j))
@@ -81,11 +89,18 @@ class Memory(Generic[T]):
         scores = samples @ ours.T / np.sqrt(energy + 1)
         best = scores.max(axis=1)
         likely = np.flatnonzero(best > _LIKELY)
-        for row in likely[np.argsort(-best[likely])][:_CANDIDATES].tolist():
+        rows = (
+            row
+            for row in likely[np.argsort(-best[likely])].tolist()
+            if self._entries[row][0] not in others
+        )
+        for row in itertools.islice(rows, _CANDIDATES):
             cell, there = self._entries[row]
             scale = there.pattern.step_px / here.step_px / float(_SCALES[scores[row].argmax()])
             match = refine(here, there.pattern, Transform(scale, there.point - scale * point))
-            if _fits(match, point, there) and accept(cell, match.evidence >= _CONVINCING):
+            if _fits(match, point, there) and (
+                match.evidence >= _CONVINCING or looks_the_same(cell)
+            ):
                 way = match.transform.then(there.place.transform)
                 return Recognition(cell, Link(there.place.landmark, way))
         return None

@@ -8,7 +8,7 @@ import numpy as np
 
 from napari_wbc.counting.cells import CountedCell, FieldOfView, View
 from napari_wbc.counting.differential import Differential
-from napari_wbc.counting.individuals import Individual, flaw
+from napari_wbc.counting.individuals import Individual, flaw, radius_px, softness
 from napari_wbc.counting.observation import Mark
 from napari_wbc.counting.pairing import Expected, pair_up
 from napari_wbc.counting.places import Link, Transform
@@ -47,7 +47,7 @@ class Roster:
         """Let any known cell in a lost frame say where the frame is."""
         for cell in sight.segmentation.cells:
             if self._tracker.place is None:
-                found = self._memory.recall(sight.pattern, complex(*cell.centroid), lambda _, s: s)
+                found = self._memory.recall(sight.pattern, complex(*cell.centroid))
                 if found:
                     self._tracker.confirm(sight, found.place)
 
@@ -67,19 +67,20 @@ class Roster:
         nucleated = len(sight.segmentation.cells)
         pairs = pair_up(self._expected(place, sight), cells, sight.frame.rgb.shape)
         seen, touched = dict(pairs.found), []
+        present = set(seen.values())
         for index, cell in enumerate(cells):
             if not cell.cut_off:
                 if index not in seen:
-                    seen[index] = self._meet(cell, sight, field, seen, pairs.inside.get(index))
-                self._sighted(seen[index], cell, sight, field, nucleated=index < nucleated)
+                    seen[index] = self._meet(cell, sight, field, present, pairs.inside.get(index))
+                    present.add(seen[index])
+                self._sighted(seen[index], cell, sight, field, present, nucleated=index < nucleated)
                 touched.append(seen[index])
         for first, second in pairs.neighbors:
             if first in seen and second in seen:
                 for one, other in ((seen[first], seen[second]), (seen[second], seen[first])):
                     one.company[other] = one.company.get(other, 0) + 1
-        present = set(seen.values())
         for individual, index in pairs.missing:
-            if individual not in present:
+            if individual not in present and individual in self._at[individual.landmark]:
                 if index in seen and seen[index] not in individual.company:
                     self._merge(individual, seen[index])
                     continue
@@ -117,38 +118,50 @@ class Roster:
         cell: Cell,
         sight: Sight,
         field: FieldOfView,
-        seen: dict[int, Individual],
+        present: set[Individual],
         inside: Individual | None,
     ) -> Individual:
         """The individual for a cell where none was expected. `inside` covered that place so far."""
         view = view_of(cell, sight.frame.rgb, sight.segmentation, field)
-        if found := self._recall(sight, view, set(seen.values())):
+        if found := self._recall(sight, cell, view, present):
             return found.known
-        individual = Individual(field.place.landmark, 0j, 0.0, view, self._flaw(cell, sight))
+        individual = Individual(field.place.landmark, 0j, 0.0, view, flaw(cell, sight))
         individual.swallowed = min(inside.for_cell, _MAX_HEAD_START) if inside else 0
         return individual
 
     def _recall(
-        self, sight: Sight, view: View, others: set[Individual]
+        self, sight: Sight, cell: Cell, view: View, others: set[Individual]
     ) -> Recognition[Individual] | None:
-        def accept(known: Individual, convincing: bool) -> bool:
-            return known not in others and (convincing or same_grain(view, known.view))
-
-        if found := self._memory.recall(sight.pattern, complex(*view.cell.centroid), accept):
+        point = complex(*cell.centroid)
+        found = self._memory.recall(
+            sight.pattern, point, others, lambda k: same_grain(view, k.view)
+        )
+        if found:
             self._tracker.confirm(sight, found.place)
         return found
 
     def _sighted(
-        self, known: Individual, cell: Cell, sight: Sight, field: FieldOfView, *, nucleated: bool
+        self,
+        known: Individual,
+        cell: Cell,
+        sight: Sight,
+        field: FieldOfView,
+        present: set[Individual],
+        *,
+        nucleated: bool,
     ) -> None:
         first_as_cell = nucleated and not known.for_cell
         known.for_cell += nucleated
         known.against += not nucleated
-        self._at[known.landmark].pop(known, None)
-        known.move_to(cell, field.place)
-        self._at[known.landmark][known] = None
-        this_flaw = self._flaw(cell, sight)
-        sharper = this_flaw < known.flaw - _SHARPER and (nucleated or not known.for_cell)
+        known.sizes.append(radius_px(cell) / field.rbc_diameter_px)
+        oddness = known.oddness(cell, field.rbc_diameter_px)
+        if not oddness or known.landmark not in self._tracker.atlas.near(field.place.landmark):
+            self._at[known.landmark].pop(known, None)
+            known.move_to(cell, field.place)
+            self._at[known.landmark][known] = None
+        this_flaw = flaw(cell, sight)
+        to_beat = known.flaw + known.oddness(known.view.cell, known.view.field.rbc_diameter_px)
+        sharper = this_flaw + oddness < to_beat - _SHARPER and (nucleated or not known.for_cell)
         if known.view.field is not field and (first_as_cell or sharper):
             known.view = view_of(cell, sight.frame.rgb, sight.segmentation, field)
             known.flaw = this_flaw
@@ -157,6 +170,9 @@ class Roster:
         if size > _MORE_SURROUNDINGS * known.surroundings_px or (
             sharper and size >= known.surroundings_px
         ):
+            # More of them may show what the first glimpse could not: that it is known already.
+            if known.surroundings_px and (found := self._recall(sight, cell, known.view, present)):
+                self._merge(found.known, known)
             known.surroundings_px = size
             self._memory.remember(known, surroundings)
 
@@ -218,8 +234,7 @@ class Roster:
             return
         view, place = cell.view, cell.view.field.place
         self._last_field = max(self._last_field, view.field.id)
-        # Its frame's shape is not kept, so it is taken to have lain well inside.
-        its_flaw = flaw(view.cell, (2**31,) * 2, view.field.rbc_diameter_px, 0.0)
+        its_flaw = softness(view.cell, view.field.rbc_diameter_px)
         known = Individual(place.landmark, 0j, 0.0, view, its_flaw, cell.id)
         known.for_cell, known.against = _MAX_HEAD_START * cell.nucleated, int(not cell.nucleated)
         known.move_to(view.cell, place)
@@ -228,7 +243,3 @@ class Roster:
         surroundings = Surroundings.of(pattern, known.point, Link(known.landmark, Transform()))
         known.surroundings_px = surroundings.pattern.values.size
         self._memory.remember(known, surroundings)
-
-    @staticmethod
-    def _flaw(cell: Cell, sight: Sight) -> float:
-        return flaw(cell, sight.frame.rgb.shape, sight.rbc_diameter_px, sight.blur)

@@ -1,6 +1,7 @@
 """Whether a field is fit to count from: how blurred it is, and how thick the film."""
 
 import math
+import statistics
 
 import cv2
 import numpy as np
@@ -25,6 +26,9 @@ _PATCH_RBCS = 5
 _DENOISE_PX = 0.8
 # In grey levels. A patch that varies less is bare glass.
 _MIN_CONTRAST = 3.0
+# A streak longer than a cell has edges as sharp as the cell's, but they all run one way. Fitted on
+# real smears: the σ for each unit of grain above what rouleaux and oval cells give.
+_STREAK, _NATURAL_GRAIN, _MOVING_GRAIN = 0.2, 0.7, 1.1
 _SAMPLES = 96
 # In red-cell diameters: a square this wide shows some glass in any film that light passes.
 _GLASS_WITHIN = 4
@@ -34,18 +38,15 @@ _MONOLAYER = 0.5
 
 def blur(rgb: RGB, rbc_diameter_px: float) -> float:
     """The σ of a field's blur in its worst direction, in red-cell diameters."""
-    zoom, reach = _RBC_PX / rbc_diameter_px, _PATCH_RBCS * rbc_diameter_px / 2
-    centers = np.multiply(_PATCHES, rgb.shape[:2]) if min(rgb.shape[:2]) > 3 * reach else []
-    windows = (Window.around(rgb.shape, (*(c - reach), *(c + reach)), zoom) for c in centers)
-    patches = [_green(rgb, window) for window in windows]
-    contrasts = [cv2.meanStdDev(patch)[1].item() for patch in patches]
-    least = max(_MIN_CONTRAST, 0.3 * float(np.median(contrasts or 0)))
-    stained = [patch for patch, seen in zip(patches, contrasts, strict=True) if seen > least]
-    blurs = [
-        blur_px(patch, np.ones(patch.shape, np.uint8))
-        for patch in stained or [_green(rgb, Window.whole(rgb.shape, zoom))]
-    ]
-    return math.sqrt(max(float(np.median(blurs)) ** 2 - _DENOISE_PX**2, 0)) / _RBC_PX
+    patches = _patches(rgb, rbc_diameter_px)
+    edge_px = statistics.median(blur_px(patch, np.ones(patch.shape, np.uint8)) for patch in patches)
+    edges = math.sqrt(max(edge_px**2 - _DENOISE_PX**2, 0)) / _RBC_PX
+    return max(edges, _STREAK * (_grain(patches) - _NATURAL_GRAIN))
+
+
+def is_streaked(rgb: RGB, rbc_diameter_px: float) -> bool:
+    """Whether the slide was plainly moving."""
+    return _grain(_patches(rgb, rbc_diameter_px)) > _MOVING_GRAIN
 
 
 def thickness(rgb: RGB, segmentation: Segmentation) -> float:
@@ -65,6 +66,29 @@ def thickness(rgb: RGB, segmentation: Segmentation) -> float:
     one_cell = max(float(np.sort(density[red])[int(0.4 * np.count_nonzero(red))]), MIN_DENSITY)
     lit = 2 * glass.astype(int) > glass.max()
     return float(np.where(nucleus | cytoplasm, _MONOLAYER, density / one_cell)[lit].mean())
+
+
+def _patches(rgb: RGB, rbc_diameter_px: float) -> list[shapes.Gray]:
+    """A few stained parts of the field, or else all of it."""
+    zoom, reach = _RBC_PX / rbc_diameter_px, _PATCH_RBCS * rbc_diameter_px / 2
+    centers = np.multiply(_PATCHES, rgb.shape[:2]) if min(rgb.shape[:2]) > 3 * reach else []
+    windows = (Window.around(rgb.shape, (*(c - reach), *(c + reach)), zoom) for c in centers)
+    patches = [_green(rgb, window) for window in windows]
+    contrasts = [cv2.meanStdDev(patch)[1].item() for patch in patches]
+    least = max(_MIN_CONTRAST, 0.3 * statistics.median(contrasts or [0]))
+    stained = [patch for patch, seen in zip(patches, contrasts, strict=True) if seen > least]
+    return stained or [_green(rgb, Window.whole(rgb.shape, zoom))]
+
+
+def _grain(patches: list[shapes.Gray]) -> float:
+    """0 where edges run every way alike, and more as they line up."""
+    grains = []
+    for patch in patches:
+        across, down = (cv2.Scharr(patch, -1, *axis).ravel() for axis in ((1, 0), (0, 1)))
+        xx, yy, xy = float(across @ across), float(down @ down), float(across @ down)
+        spread = math.hypot(xx - yy, 2 * xy)
+        grains.append(math.sqrt(2 * spread / (abs(xx + yy - spread) + 1)))
+    return statistics.median(grains)
 
 
 def _green(rgb: RGB, window: Window) -> shapes.Gray:

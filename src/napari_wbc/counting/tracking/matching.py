@@ -11,12 +11,15 @@ from napari_wbc.counting.places import Transform
 from napari_wbc.counting.tracking.patterns import SKETCH_RBC_PX, Pattern
 from napari_wbc.segmentation.shapes import Gray
 
-# Unrelated places reach an evidence of about 3.5 once in a million tries.
-_CONVINCING, _MIN_CORRELATION = 4.5, 0.55
+# On real smears, the best shift between unrelated places reaches an evidence of 3.5 where they are
+# small, or a correlation of 0.5 where they are large. One place correlates above 0.8.
+_CONVINCING, _MIN_CORRELATION = 4.1, 0.65
 # Any two round cells correlate this well, so a better figure is no further evidence.
-_TOP_CORRELATION = 0.9
+_TOP_CORRELATION = 0.93
+# No other shift can do better.
+_CERTAIN = 0.85
 _MIN_SIDE_PX = SKETCH_RBC_PX
-_PEAKS, _REFINEMENTS = 3, 4
+_PEAKS, _REFINEMENTS = 4, 4
 
 
 @dataclass(frozen=True)
@@ -68,13 +71,13 @@ def search(first: Pattern, second: Pattern, scale: float = 1.0) -> Match | None:
                 match = Match(transform, *_agreement(ours, theirs))
                 if match.convincing and (best is None or match.correlation > best.correlation):
                     best = match
-                    if match.correlation > _TOP_CORRELATION:
+                    if match.correlation > _CERTAIN:
                         return best
     return best
 
 
 def refine(first: Pattern, second: Pattern, transform: Transform) -> Match:
-    """Improve a scale and shift that are right within a third of a red cell (Lucas and Kanade)."""
+    """Improve a scale and shift that are right within a fifth of a red cell (Lucas and Kanade)."""
     a = first.values
     if min(*a.shape, *second.values.shape) < _MIN_SIDE_PX:
         return Match(transform, 0.0, 0.0)

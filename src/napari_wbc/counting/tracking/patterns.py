@@ -1,4 +1,4 @@
-"""The pattern of a frame's cells, freed of lamp, stain and fine detail, so that it can be matched."""
+"""The pattern of the cells in a frame, without lamp, stain or fine detail, ready to be matched."""
 
 import math
 from dataclasses import dataclass
@@ -19,10 +19,10 @@ SKETCH_RBC_PX = 5
 _OVERSAMPLING = 3
 # Red and blue below this share of the glass mean the rim of the view. Every stain lets more by.
 _UNLIT = 0.12
-# In sketch pixels. Finer detail is noise and depends on focus; coarser is the lamp.
-_FINE_PX, _COARSE_PX = 0.6, 3.0
+# In sketch pixels. Finer detail depends on focus; coarser makes all round cells alike.
+_FINE_PX, _COARSE_PX = 0.5, 1.6
 # In optical density. Below this a frame shows nothing but noise and dust.
-_MIN_CONTRAST = 0.008
+_MIN_CONTRAST = 0.003
 _LOG = np.log(np.arange(256, dtype=np.float32) + 20)
 
 
@@ -55,7 +55,7 @@ class Pattern:
         light = np.asarray(cv2.LUT(sketch, _LOG), np.float32)
         band = blur(light, _FINE_PX) - blur(light, _COARSE_PX)
         if not sketch.all():
-            band *= cv2.erode(sketch, np.ones((2 * SKETCH_RBC_PX + 1,) * 2, np.uint8)) > 0
+            band *= cv2.erode(sketch, np.ones((SKETCH_RBC_PX + 2,) * 2, np.uint8)) > 0
         contrast = cv2.norm(band, cv2.NORM_L1) / max(np.count_nonzero(band), 1)
         # Squashed, a pale red cell weighs as much as a dark nucleus.
         values = np.tanh(band * np.float32(1 / max(contrast, 2 * _MIN_CONTRAST)))

@@ -1,9 +1,8 @@
 """A frame made ready for counting: its scale, its pattern, and whether it may be counted from."""
 
-import math
 import statistics
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +16,9 @@ from napari_wbc.types import Frame, Segmentation
 MIN_RBC_PX = 18
 # Past this blur, in red-cell diameters, dust on the sensor shows better than the cells do.
 _MAX_LANDMARK_BLUR = 0.3
-# The red cells' size differs from field to field by less than this factor.
-_OTHER_OBJECTIVE = math.log(1.3)
+# From field to field the red cells' size mostly differs by less than the first factor, and under one
+# objective always by less than the second.
+_SAME_OBJECTIVE, _OTHER_OBJECTIVE = 1.1, 1.3
 _RECENT_FIELDS = 15
 # A 100× objective on a usual camera, for frames that come before any smear.
 _USUAL_RBC_PX = 70.0
@@ -83,17 +83,33 @@ class Eye:
         """Learn the red cells' size from a frame whose place is known."""
         if sight.blur <= quality.MAX_BLUR and sight.segmentation.rbc_diameter_px is not None:
             self._recent_px.append(sight.segmentation.rbc_diameter_px)
+            if len(self._recent_px) > _RECENT_FIELDS // 3:
+                self._choose_step()
 
     def adapt(self, sight: Sight) -> Sight:
         """Look again at a frame that follows on no other: the objective may have changed."""
-        seen_px = sight.segmentation.rbc_diameter_px
-        if seen_px is None or quality.blur(sight.frame.rgb, seen_px) > quality.MAX_BLUR:
+        rgb, seen_px = sight.frame.rgb, sight.segmentation.rbc_diameter_px
+        if seen_px is None:
+            return sight
+        # Caught in the middle of a jump, its cells could not be known again.
+        if quality.is_streaked(rgb, seen_px):
+            return replace(sight, blur=max(sight.blur, _MAX_LANDMARK_BLUR))
+        if self._recent_px and _ratio(seen_px, sight.rbc_diameter_px) < _SAME_OBJECTIVE:
+            return sight
+        if quality.blur(rgb, seen_px) > quality.MAX_BLUR:
             return sight
         self._recent_px.clear()
         self._recent_px.append(seen_px)
-        # The very step that was used before makes the same place match best.
-        step_px = seen_px / SKETCH_RBC_PX
-        known = (s for s in self._steps_px[::-1] if abs(math.log(s / step_px)) < _OTHER_OBJECTIVE)
+        self._choose_step()
+        return self.look(sight.frame, sight.segmentation)
+
+    def _choose_step(self) -> None:
+        """The very step that was used before makes the same place match best."""
+        step_px = statistics.median(self._recent_px) / SKETCH_RBC_PX
+        known = (s for s in self._steps_px[::-1] if _ratio(s, step_px) < _OTHER_OBJECTIVE)
         step_px = next(known, step_px)
         self._steps_px = [*(s for s in self._steps_px if s != step_px), step_px]
-        return self.look(sight.frame, sight.segmentation)
+
+
+def _ratio(first: float, second: float) -> float:
+    return max(first / second, second / first)

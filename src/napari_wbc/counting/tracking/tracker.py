@@ -164,8 +164,9 @@ class Tracker:
             if abs(math.log(ratio)) > 2 * _SAME_OBJECTIVE:
                 yield from ((last, ratio * scale) for scale in _SCALES)
         for landmark_id in self.atlas.newest_first():
-            ratio = self.atlas[landmark_id].step_px / sight.pattern.step_px
-            yield landmark_id, _snapped(Transform(ratio), 0j).scale
+            yield landmark_id, 1.0
+            if (ratio := self.atlas[landmark_id].step_px / sight.pattern.step_px) != 1:
+                yield landmark_id, ratio
 
 
 def _snapped(transform: Transform, center: complex) -> Transform:
