@@ -15,8 +15,10 @@ from napari_wbc.cli.console import (
     fail,
     stdout,
 )
+from napari_wbc.cli.count import count_command
 from napari_wbc.cli.doctor import doctor_command
 from napari_wbc.cli.evaluate import evaluate_command
+from napari_wbc.cli.report import report_command
 from napari_wbc.cli.segment import segment_command
 
 DISPLAY_VARIABLES = {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"}
@@ -28,6 +30,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("segment")(segment_command)
+app.command("count")(count_command)
+app.command("report")(report_command)
 app.command("doctor")(doctor_command)
 app.command("evaluate")(evaluate_command)
 

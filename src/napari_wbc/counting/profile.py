@@ -30,6 +30,8 @@ _LEARNED_BLAST_ALARM = 0.1
 _FAMILIAR = 0.2
 # With fewer cells of a type than this, it overrules that call only after a like correction.
 _SHOWN, _PRECEDENT = 3, 0.1
+# One that was shown this many types may also suggest another where the network hesitates.
+_BROAD = 3
 _BLAST = TYPES.index(CellType.BLAST)
 
 
@@ -111,8 +113,13 @@ def _corrected(call: Call, embedding: Gray, look: Look, classifier: Classifier) 
     best = max((i for i, row in enumerate(rows) if row in list(CellType)), key=chances.item)
     cell_type, is_own_row = CellType(rows[best]), best != chances.argmax()
     # A profile knows nothing of a type that it was not shown, and would explain it away.
-    overrules_blindly = cell_type != call.cell_type and classifier.counts[call.cell_type] < _SHOWN
-    if overrules_blindly and classifier.likeness(look, cell_type, call.cell_type) < _PRECEDENT:
+    shown = [row for row, count in classifier.counts.items() if count >= _SHOWN]
+    overrules_blindly = cell_type != call.cell_type and call.cell_type not in shown
+    if (
+        overrules_blindly
+        and (call.confidence >= _SURE or len(shown) < _BROAD)
+        and classifier.likeness(look, cell_type, call.cell_type) < _PRECEDENT
+    ):
         return replace(call, confidence=0.0, unsure=True) if is_own_row else call
     network = typing_layer().probabilities(np.array([embedding, look.embedding]))
     confidence = float(chances[best] * network[0, : len(TYPES)].sum())

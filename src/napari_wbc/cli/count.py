@@ -1,0 +1,111 @@
+"""`napari-wbc count`."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from napari_wbc.cli.console import errors_as_sentences, fail, stderr, stdout
+from napari_wbc.cli.options import MethodOption, TemplateOption, check_writable, read_template
+from napari_wbc.cli.report import print_differential, save_report
+from napari_wbc.types import DEFAULT_METHOD
+
+if TYPE_CHECKING:
+    from napari_wbc.counting.profile import Profile
+
+
+def count_command(
+    path: Annotated[
+        Path,
+        typer.Argument(
+            metavar="PATH",
+            readable=False,
+            help="One slide: a folder of images, a stack or a video.",
+        ),
+    ],
+    name: Annotated[str, typer.Option(help="The slide's name.", show_default="PATH's")] = "",
+    target: Annotated[
+        int | None, typer.Option(metavar="N", help="Stop at so many white cells.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write the report, into this folder.")
+    ] = None,
+    records: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The folder for the record.", show_default="the dock's"),
+    ] = None,
+    profile: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Type with this profile.", show_default="the dock's"),
+    ] = None,
+    no_profile: Annotated[
+        bool, typer.Option("--no-profile", help="Type with the network alone.")
+    ] = False,
+    wbc: Annotated[
+        float | None,
+        typer.Option(
+            metavar="10^9/L", help="The analyser's white-cell count, for absolute counts."
+        ),
+    ] = None,
+    wbc_includes_nrbc: Annotated[
+        bool, typer.Option("--wbc-includes-nrbc", help="Correct --wbc for nucleated red cells.")
+    ] = False,
+    method: MethodOption = DEFAULT_METHOD,
+    template: TemplateOption = None,
+    pixel_size_um: Annotated[
+        float | None, typer.Option(help="Micrometres per pixel, in place of the files' own.")
+    ] = None,
+) -> None:
+    """Count each white cell of a slide once, print the differential, and keep a record to review."""
+    from napari_wbc.counting.details import Details
+    from napari_wbc.io import laboratory
+    from napari_wbc.workflows.count_files import count_files
+
+    if pixel_size_um is not None and not 0 < pixel_size_um < math.inf:
+        fail(f"--pixel-size-um is {pixel_size_um:g}, but must be a number above 0.")
+    if profile and no_profile:
+        fail("Give --profile or --no-profile, not both.")
+    with errors_as_sentences():
+        settings = laboratory.load()
+        details = Details(
+            name.strip(),
+            target,
+            conventions=settings.conventions,
+            wbc_per_nl=wbc,
+            wbc_includes_nrbc=wbc_includes_nrbc,
+        )
+        chosen = None if no_profile else _profile(profile, settings.profile)
+        colors = read_template(template)
+        if out:
+            check_writable(out)
+        with stderr.status("Counting") as status:
+            result = count_files(
+                path,
+                details,
+                folder=records,
+                profile=chosen,
+                method=method,
+                template=colors,
+                pixel_size_um=pixel_size_um,
+                on_progress=lambda so_far: status.update(
+                    f"Frame {so_far.frames}: {so_far.differential.white_count} white cells"
+                ),
+            )
+        print_differential(result.differential)
+        stdout.print(f"Frames read: {result.frames}\nRecord: {result.record_path}")
+        for error in result.errors:
+            stderr.print(error, style="red")
+        if out:
+            save_report(result.differential, out)
+    if result.errors:
+        fail(f"The count lacks what could not be read: {len(result.errors)} named above.")
+
+
+def _profile(name: str | None, in_use: str) -> "Profile | None":
+    from napari_wbc.io import profiles
+
+    if name and not profiles.exists(name):
+        fail(f"There is no profile {name!r}; there are: {', '.join(profiles.names()) or 'none'}.")
+    name = in_use if name is None else name
+    return profiles.load(name) if name else None
