@@ -50,16 +50,30 @@ def test_it_roams_until_the_stage_is_taken_and_again_when_asked(smear, next_fram
     next_frame(smear, lambda _: core.getXYPosition() != held)
 
 
-def test_roaming_glides_to_one_new_white_cell_after_another():
+def test_roaming_glides_past_well_over_100_white_cells_in_two_minutes():
     stage, track = specimens.SlideOnStage(), []
-    for _ in range(30 * 30):
-        stage.roam(1 / 30)
+    for _ in range(120 * 10):
+        stage.roam(1 / 10)
         track.append(stage.position_um)
-    steps_um = np.hypot(*np.diff(track, axis=0).T)
-    stops = {position for position, step in zip(track, steps_um, strict=False) if step == 0}
-    assert steps_um.max() < 0.1 * specimens.SENSOR_SHAPE[1] * specimens.PIXEL_SIZE_UM
-    assert len(stops) >= 10
-    assert all(Slide().white_cells_near(stop, 0.01) for stop in stops)
+    assert np.hypot(*np.diff(track, axis=0).T).max() < 15
+    assert len({cell for at in track[::2] for cell in stage.slide.white_cells_near(at, 38)}) > 125
+
+
+def test_a_flawed_stand_turns_the_picture_lags_the_motors_and_tilts_the_slide(smear):
+    first, core = smear.snap(), smear.core
+    for name, value in {"TurnDeg": 90, "Mirrored": 1}.items():
+        core.setProperty("Camera", name, value)
+    across = first.rgb[:, 144:-144].transpose(1, 0, 2)[::-1, ::-1]
+    assert difference(smear.snap().rgb[:, 144:-144], across) < 5
+    for name, value in {"TurnDeg": 0, "Mirrored": 0, "BacklashUm": 8}.items():
+        core.setProperty("Camera", name, value)
+    core.setRelativeXYPosition(3.9, 0)
+    assert difference(smear.snap().rgb, first.rgb) < 3
+    core.setProperty("Camera", "TiltXUmPerMm", 10)
+    core.setRelativeXYPosition(300, 0)
+    assert sharpness(smear.snap().rgb) < 0.8 * sharpness(first.rgb)
+    core.setPosition(3)
+    assert sharpness(smear.snap().rgb) > 0.8 * sharpness(first.rgb)
 
 
 def test_a_step_right_and_down_shows_what_lies_there(smear):

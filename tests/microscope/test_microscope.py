@@ -1,8 +1,17 @@
+import threading
+
 import numpy as np
 import pytest
 from pymmcore_plus import CMMCorePlus
 
-from napari_wbc.microscope import DEMO_CAMERA, Microscope, MicroscopeError
+from napari_wbc.microscope import (
+    DEMO_CAMERA,
+    DeviceError,
+    Microscope,
+    MicroscopeError,
+    acquisition,
+    devices,
+)
 
 
 @pytest.fixture
@@ -123,6 +132,64 @@ def test_a_shared_frame_is_given_once(core, next_frame):
         with pytest.raises(MicroscopeError, match="stopped"):
             next_frame(microscope, frames.append)
         assert len(frames) <= min(2, core.getRemainingImageCount())
+
+
+def test_live_is_not_starved_by_an_owner_who_takes_every_frame_at_once(core, next_frame):
+    taken, done = [], threading.Event()
+
+    def drain():
+        while not done.wait(0.0002):
+            while core.getRemainingImageCount():
+                taken.append(int(core.popNextImageAndMD(fix=False)[1]["ImageNumber"]))
+
+    core.startContinuousSequenceAcquisition()
+    owner = threading.Thread(target=drain)
+    owner.start()
+    try:
+        with Microscope(core) as microscope:
+            microscope.start_live()
+            for _ in range(5):
+                next_frame(microscope)
+            assert microscope.snap().rgb.shape == (600, 800, 3)
+    finally:
+        done.set()
+        owner.join()
+        core.stopSequenceAcquisition()
+    assert taken == list(range(len(taken)))
+
+
+def test_a_camera_that_runs_but_sends_nothing_is_given_up(smear, next_frame, monkeypatch):
+    monkeypatch.setattr(acquisition, "SILENCE_S", 0.1)
+    monkeypatch.setattr(smear.core, "getRemainingImageCount", lambda: 0)
+    smear.start_live()
+    with pytest.raises(DeviceError, match="stopped sending frames"):
+        next_frame(smear)
+    assert not smear.core.isSequenceRunning()
+
+
+def test_live_frames_carry_the_stages_position_and_never_wait_for_it(
+    smear, next_frame, monkeypatch
+):
+    smear.stage.move_to(40, 50)
+    smear.start_live()
+    next_frame(smear, lambda frame: frame.stage_position_um == (40, 50))
+    asked, answer = threading.Event(), threading.Event()
+
+    def hang(_):
+        asked.set()
+        answer.wait(60)
+        raise TimeoutError("Serial command timed out")
+
+    monkeypatch.setattr(devices.SmearStage, "get_position_um", hang)
+    assert asked.wait(60)
+    for _ in range(3):
+        next_frame(smear)
+    answer.set()
+    for _ in range(10):
+        next_frame(smear, lambda frame: frame.stage_position_um is None)
+    assert smear.snap().stage_position_um is None
+    (notice,) = smear.notices
+    assert notice.startswith("The stage failed (Serial command timed out)")
 
 
 def test_the_example_in_the_manual_runs(pytestconfig, capsys):

@@ -81,6 +81,7 @@ class CameraPanel:
         self.exposure.enabled = state is not None
         self._objective_row.native.setVisible(bool(state and state.objectives))
         if state is not None:
-            controls.show_number(self.exposure, state.exposure_ms, state.exposure_range_ms)
+            if state.exposure_ms is not None:
+                controls.show_number(self.exposure, state.exposure_ms, state.exposure_range_ms)
             objectives = [(name, name) for name in state.objectives]
             self.objective.offer(objectives, state.objective)

@@ -6,7 +6,7 @@ from napari_wbc.gui import controls
 from napari_wbc.microscope import MicroscopeState
 from napari_wbc.microscope.devices import FOCUS_RANGE_UM
 from napari_wbc.microscope.simulation import FOCUS_STEP_UM
-from napari_wbc.simulator import STAINS
+from napari_wbc.simulator import BLOODS, STAINS
 from napari_wbc.workflows.session import Session
 
 
@@ -17,6 +17,10 @@ class SimulatorPanel:
         self.stain = controls.Menu(
             "How the slide is stained", lambda name: session.simulate(lambda s: s.set_stain(name))
         )
+        self.blood = controls.Menu(
+            "Another patient's slide: start a new count for it",
+            lambda name: session.simulate(lambda s: s.set_blood(name)),
+        )
         self.focus = controls.number(
             "µm",
             "Distance from the sharp plane (Page Up, Page Down)",
@@ -25,7 +29,9 @@ class SimulatorPanel:
         self.focus.step = FOCUS_STEP_UM
         self.focus.native.setDecimals(2)
         self._slide = controls.column(
-            controls.row(self.stain, label="Stain"), controls.row(self.focus, label="Focus")
+            controls.row(self.blood, label="Blood"),
+            controls.row(self.stain, label="Stain"),
+            controls.row(self.focus, label="Focus"),
         )
         self.widget = controls.column(self.roam, self._slide)
         session.state_changed.connect(self._show)
@@ -36,5 +42,7 @@ class SimulatorPanel:
         self.roam.value = simulation.roaming
         self._slide.native.setVisible(simulation.focus_um is not None)
         if simulation.focus_um is not None:
+            bloods = [(name.title().replace("emia", "aemia"), name) for name in BLOODS]
+            self.blood.offer(bloods, simulation.blood)
             self.stain.offer([(name.title(), name) for name in STAINS], simulation.stain)
             controls.show_number(self.focus, simulation.focus_um, FOCUS_RANGE_UM)

@@ -8,19 +8,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from napari_wbc.io.atomic import replacing
 from napari_wbc.io.folders import config_folder
 from napari_wbc.io.names import safe_stem
 from napari_wbc.io.values import from_plain, to_json
-from napari_wbc.types import RGB
 
 FORMAT_VERSION = 1
 PIXEL_SIZE_RANGE_UM = (0.005, 20.0)
 """From a small sensor behind 100x and a 2x relay, to a binned one behind 2x."""
+
+FlatField: TypeAlias = NDArray[np.uint16]
+"""For each pixel and colour of a frame, the gain that makes bare glass even and white."""
 
 
 class Colors(StrEnum):
@@ -106,7 +109,7 @@ class SetupStore:
         digest = hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:8]
         self.folder = config_folder() / "microscopes" / f"{safe_stem(name)}-{digest}"
 
-    def load(self) -> tuple[Setup, dict[str, RGB]]:
+    def load(self) -> tuple[Setup, dict[str, FlatField]]:
         """The set-up and its flat fields. ValueError for files that cannot be understood."""
         try:
             stored = json.loads((self.folder / "setup.json").read_bytes())
@@ -123,7 +126,7 @@ class SetupStore:
         except (OSError, ValueError, EOFError) as error:
             raise self._unreadable(error) from None
 
-    def save(self, setup: Setup, flat_fields: Mapping[str, RGB]) -> None:
+    def save(self, setup: Setup, flat_fields: Mapping[str, FlatField]) -> None:
         used = {self._path(c.flat_field): c.flat_field for c in setup.calibrations if c.flat_field}
         for path, name in used.items():
             if not path.exists():
@@ -134,9 +137,9 @@ class SetupStore:
         for path in set(self.folder.glob("flat-*.npy")) - set(used):
             path.unlink()
 
-    def _flat_field(self, calibration: Calibration) -> RGB:
-        flat_field: RGB = np.load(self._path(calibration.flat_field))
-        if (flat_field.shape, flat_field.dtype) != ((*calibration.shape, 3), np.uint8):
+    def _flat_field(self, calibration: Calibration) -> FlatField:
+        flat_field: FlatField = np.load(self._path(calibration.flat_field))
+        if (flat_field.shape, flat_field.dtype) != ((*calibration.shape, 3), np.uint16):
             raise ValueError("a flat field has the wrong size")
         return flat_field
 

@@ -6,7 +6,7 @@ from collections import deque
 from dataclasses import dataclass, replace
 from typing import Self
 
-from napari_wbc.io.setups import Calibration, Colors, Setup, SetupStore
+from napari_wbc.io.setups import Calibration, Colors, FlatField, Setup, SetupStore
 from napari_wbc.microscope.errors import MicroscopeError
 from napari_wbc.microscope.flat_field import corrected
 from napari_wbc.microscope.simulation import Simulation, SimulationState
@@ -54,7 +54,7 @@ class Camera(ABC):
         """The last frame's pixels, before the flat field."""
         self.notices: deque[str] = deque()
         """Sentences on faults that stopped nothing, for whoever takes them."""
-        self._flat_fields: dict[str, RGB] = {}
+        self._flat_fields: dict[str, FlatField] = {}
         self._store: SetupStore | None = None
 
     def __enter__(self) -> Self:
@@ -131,7 +131,7 @@ class Camera(ABC):
             raise MicroscopeError("Say which objective is in place first.")
         self._calibrate(replace(self._calibration(), pixel_size_um=pixel_size_um))
 
-    def set_flat_field(self, flat_field: RGB | None) -> None:
+    def set_flat_field(self, flat_field: FlatField | None) -> None:
         """For the objective in place; None removes it."""
         calibration, name = self._calibration(), ""
         if flat_field is not None:

@@ -67,7 +67,8 @@ def _why_not_loaded(config: Path, error: Exception) -> str:
         ]
         return (
             f"{config.name} needs the adapter {adapter[1]}, which was not found; install a"
-            f" Micro-Manager that has it, with device interface {DEVICE_INTERFACE}{''.join(others)}."
+            f" Micro-Manager that has it, with device interface {DEVICE_INTERFACE}"
+            f"{''.join(others)}."
         )
     if re.search(r"Failed to load (device adapter|module)", first_cause(error)):
         return (

@@ -1,12 +1,14 @@
 """The picture of bare glass. Dividing by it removes vignetting, the lamp's colour and dust."""
 
-from typing import Any, cast
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_wbc.io.setups import FlatField
 from napari_wbc.microscope.errors import MicroscopeError
+from napari_wbc.segmentation.compiled import compiled
 from napari_wbc.types import RGB
 
 # Enough for nearly every pixel to show bare glass several times, where cells cover two thirds.
@@ -25,10 +27,21 @@ _MAX_CLIPPED_SHARE, _CLIPPED_LEVEL = 0.02, 254
 _MIN_LEVEL = 50
 # The black round an eyepiece's field, or an opaque speck, holds nothing to bring back.
 _MAX_GAIN = 8
+_GAIN_BITS, _HALF, _WHITE = np.uint32(12), np.uint32(2**11), np.uint32(255)
 
 
-def corrected(rgb: RGB, flat_field: RGB) -> RGB:
-    return cast(RGB, cv2.divide(rgb, flat_field, scale=255))
+def corrected(rgb: RGB, flat_field: FlatField) -> RGB:
+    flat = np.empty_like(rgb)
+    _multiply(rgb.ravel(), flat_field.ravel(), flat.ravel())
+    return flat
+
+
+@compiled
+def _multiply(levels: RGB, gains: FlatField, out: RGB) -> None:
+    """OpenCV is quick only with gains of 8 bits, whose steps would show as rings."""
+    for i in range(len(out)):
+        product = np.uint32(np.uint32(levels[i]) * np.uint32(gains[i]) + _HALF)
+        out[i] = min(np.uint32(product >> _GAIN_BITS), _WHITE)
 
 
 def is_empty(rgb: RGB) -> bool:
@@ -54,12 +67,12 @@ class EmptyField:
         self._sum = self._sum + rgb.astype(np.float32)
         self.seen += 1
 
-    def flat_field(self) -> RGB:
+    def flat_field(self) -> FlatField:
         return _finish(np.asarray(self._sum) / self.seen)
 
 
 class MovingSlide:
-    """Takes each pixel's median over different places of a smear. A place seen twice is left out."""
+    """Takes each pixel's median over different places of a smear, each place once."""
 
     def __init__(self, views: int = MOVING_VIEWS) -> None:
         self.views, self.seen = views, 0
@@ -79,13 +92,13 @@ class MovingSlide:
         if len(self._brightest) < _BRIGHTEST:
             self._brightest.append(view)
 
-    def flat_field(self) -> RGB:
+    def flat_field(self) -> FlatField:
         median = self._brightest[len(self._brightest) // 2]
         # A few specks never showed glass.
         return _finish(cv2.medianBlur(median, 5).astype(np.float32))
 
 
-def _finish(glass: NDArray[Any]) -> RGB:
+def _finish(glass: NDArray[Any]) -> FlatField:
     brightest = glass[::4, ::4].max(axis=2)
     level = float(np.percentile(brightest, 99.9))
     if (brightest >= _CLIPPED_LEVEL).mean() > _MAX_CLIPPED_SHARE:
@@ -93,9 +106,9 @@ def _finish(glass: NDArray[Any]) -> RGB:
     if level < _MIN_LEVEL:
         raise MicroscopeError("The glass is too dark; turn the lamp up, then try again.")
     # The brightest glass keeps its level, so that the picture still follows the exposure.
-    flat_field = cv2.convertScaleAbs(cv2.GaussianBlur(glass, (0, 0), 1), alpha=255 / level)
-    flat_field[flat_field.max(axis=2) < 255 / _MAX_GAIN] = 255
-    return cast(RGB, np.maximum(flat_field, 255 // _MAX_GAIN))
+    gains = level / np.maximum(cv2.GaussianBlur(glass, (0, 0), 1), 1)
+    gains[gains.min(axis=2) > _MAX_GAIN] = 1
+    return np.asarray(np.rint(np.minimum(gains, _MAX_GAIN) * 2**_GAIN_BITS), np.uint16)
 
 
 def _thumbnail(rgb: RGB) -> NDArray[np.float32]:

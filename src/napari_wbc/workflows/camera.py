@@ -42,6 +42,7 @@ class CameraThread:
         self._camera: Camera | None = None
         self._starting = self._failed = False
         self._job: tuple[Job, Report] | None = None
+        self._reported: Progress | None = None
         self._shown: object = None
         self._tasks: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._run, name="napari-wbc camera", daemon=True)
@@ -126,12 +127,15 @@ class CameraThread:
         if progress is not None:
             if progress.frame:
                 self._on_frame(progress.frame)
-            report(progress)
+            if progress != self._reported:
+                self._reported = progress
+                report(progress)
 
     def _end_job(self) -> None:
         job, self._job = self._job, None
         if job is not None:
             job[1](None)
+            self._reported = self._shown = None
 
     def _glance(self) -> object:
         """What may change with no command, and costs nothing to ask."""

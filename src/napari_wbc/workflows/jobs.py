@@ -4,7 +4,7 @@ A script runs it with a `for` loop. The camera's thread runs it between its comm
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from napari_wbc.types import Frame
 
@@ -14,7 +14,7 @@ class Progress:
     text: str
     share: float = 0.0
     """How much is done, from 0 to 1."""
-    frame: Frame | None = None
+    frame: Frame | None = field(default=None, compare=False)
     """A live frame that the job took from the camera, for everyone else who wants it."""
 
 

@@ -37,7 +37,7 @@ class Configuration:
 
     @classmethod
     def named(cls, path: Path) -> "Configuration":
-        """A file, or else the shipped one of that name. Windows hides the ending, so it may lack."""
+        """A file, or else the shipped one of that name. Its ending may be left out."""
         for folder in (Path(), CONFIG_FOLDER):
             for file in (folder / path, folder / f"{path}.cfg"):
                 if file.is_file():

@@ -11,7 +11,6 @@ import numpy as np
 from napari_wbc.io.setups import BAYER_PATTERNS, Colors
 from napari_wbc.io.values import to_json
 from napari_wbc.microscope import Microscope
-from napari_wbc.microscope.flat_field import is_empty
 from napari_wbc.types import RGB
 from napari_wbc.workflows import status
 from napari_wbc.workflows.doctor.findings import Finding, Verdict
@@ -21,8 +20,10 @@ from napari_wbc.workflows.sources import Configuration
 # With fewer frames a second than this, a cell can cross the field of a moving slide unseen.
 LEAST_RATE, GOOD_RATE = 7, 15
 _RATE_S, _RATE_FRAMES = 2.0, 3
-# In optical density. Red cells pass more red than blue; a bluish stain brings them near to even.
-_RED, _BLUE = 0.02, -0.1
+# In optical density, and as a share of the picture: less is bare glass with its dust.
+_STAINED, _STAINED_SHARE = 0.1, 0.02
+# Fields with no nucleus stay below this.
+_SURE = 0.1
 
 _CONNECT = "Switch each device on, check its cable and port, and close other programs that use it."
 
@@ -50,17 +51,16 @@ def checks(source: Configuration) -> Iterator[Finding | str]:
 def _with_devices(microscope: Microscope) -> Iterator[Finding | str]:
     yield "taking a frame"
     state, chosen = microscope.state(), microscope.setup.colors
-    rednesses = {}
+    bluenesses = {}
     for colors in sorted(state.color_choices, key=lambda colors: colors == chosen):
         # Not through `change_setup`, which would save it.
         microscope.setup = replace(microscope.setup, colors=colors)
         microscope.snap()
         rgb = microscope.uncorrected
         assert rgb is not None
-        rednesses[colors] = redness(rgb)
+        bluenesses[colors] = 0 if "test pattern" in state.caption else nuclear_blueness(rgb)
     yield Finding("Frame", Verdict.OK, f"{rgb.shape[1]} × {rgb.shape[0]} pixels.")
-    smear = not (is_empty(rgb) or "test pattern" in state.caption)
-    yield _colors(chosen, rednesses, smear=smear)
+    yield _colors(chosen, bluenesses)
     yield _exposure(exposure.glass_level(rgb), state.exposure_ms or 0)
     yield "running Live"
     yield _rate(microscope)
@@ -71,31 +71,39 @@ def _with_devices(microscope: Microscope) -> Iterator[Finding | str]:
         yield Finding("Stage", Verdict.OK, f"It answers: x {x_um:.0f}, y {y_um:.0f}{z} µm.")
 
 
-def redness(rgb: RGB) -> float:
-    """How much more red than blue most of what is stained passes, against the glass."""
-    light = np.log1p(rgb[::3, ::3].reshape(-1, 3).astype(np.float32))
+def nuclear_blueness(rgb: RGB) -> float:
+    """How blue the darkest things are, both in themselves and against the rest of the smear.
+
+    Red cells may be pink or slate blue, but a nucleus is always bluer. With red and blue
+    exchanged the sign changes, and green, by which things are told apart, stays.
+    """
+    light = np.log1p(rgb[::2, ::2].reshape(-1, 3).astype(np.float32))
     green = light[:, 1]
-    # Between glass and nuclei in green, whichever way round the other two are.
-    glass, dark = np.percentile(green, (90, 10))
-    cells = np.median(light[green <= (glass + dark) / 2], axis=0)
-    red, _, blue = cells - np.median(light[green >= (3 * glass + dark) / 4], axis=0)
-    return float(red - blue)
+    density = np.median(light[green >= np.percentile(green, 85)], axis=0) - light
+    stained = density[density[:, 1] > _STAINED]
+    if len(stained) < _STAINED_SHARE * len(density):
+        return 0.0
+    darkness = stained[:, 1]
+    blueness = (stained[:, 0] - stained[:, 2]) / darkness
+    pale, dark = np.percentile(darkness, (40, 99.5))
+    nucleus = np.median(blueness[darkness >= dark])
+    # Whichever of the two is nearer to 0, or 0 if they disagree.
+    return float(np.median([0, nucleus, nucleus - np.median(blueness[darkness <= pale])]))
 
 
-def _colors(chosen: Colors, rednesses: dict[Colors, float], *, smear: bool) -> Finding:
-    best = max(rednesses, key=rednesses.__getitem__)
-    sure = smear and rednesses[best] > _RED
+def _colors(chosen: Colors, bluenesses: dict[Colors, float]) -> Finding:
+    best = max(bluenesses, key=bluenesses.__getitem__)
+    sure = bluenesses[best] > _SURE
     fix = f"Choose {best} under Set-up > Colours."
-    if chosen not in rednesses and best in BAYER_PATTERNS:
+    if chosen not in bluenesses and best in BAYER_PATTERNS:
         fix = fix if sure else "Choose the pattern under Set-up > Colours, or set an RGB PixelType."
         return Finding("Colours", Verdict.FAILED, "The frames are grey or raw Bayer.", fix)
-    now = rednesses.get(chosen, rednesses.get(Colors.RGB, 0))
-    if smear and now > _RED and now > rednesses[best] / 2:
-        return Finding("Colours", Verdict.OK, "The red cells are red.")
-    if sure and (now < _BLUE or chosen in BAYER_PATTERNS):
-        return Finding("Colours", Verdict.FAILED, "The red cells are not red.", fix)
-    fix = "Focus on a smear and run this again, or see by eye that nuclei are purple-blue."
-    return Finding("Colours", Verdict.NOTE, "Their order cannot be told from this picture.", fix)
+    if not sure:
+        fix = "Focus on a white cell and run this again, or see by eye that nuclei are purple-blue."
+        return Finding("Colours", Verdict.NOTE, "This picture does not show their order.", fix)
+    if best == (chosen if chosen in bluenesses else Colors.RGB):
+        return Finding("Colours", Verdict.OK, "Nuclei are bluer than red cells.")
+    return Finding("Colours", Verdict.FAILED, "Nuclei are not blue: the order is wrong.", fix)
 
 
 def _exposure(level: float, exposure_ms: float) -> Finding:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from napari_wbc.microscope import Camera
+from napari_wbc.microscope import Camera, MicroscopeError
 from napari_wbc.microscope.flat_field import is_empty
 from napari_wbc.microscope.stage import Position, Stage
 from napari_wbc.segmentation.sharpness import blur_px
@@ -43,12 +43,17 @@ class Focus:
 
     def __init__(self, focused_um: float, rbc_diameter_px: float) -> None:
         self.limits_um = focused_um - RANGE_UM, focused_um + RANGE_UM
-        self._focused_um = focused_um
+        self._focused_um = self._left_at_um = focused_um
         self._rbc_diameter_px = rbc_diameter_px
         self._sharp: list[tuple[float, float, float]] = []
 
-    def learn(self, position_um: Position, focus_um: float) -> None:
-        self._sharp.append((*position_um, focus_um))
+    def learn(self, position_um: Position) -> None:
+        """The slide is sharp here, at the focus last set."""
+        self._sharp.append((*position_um, self._left_at_um))
+
+    def was_moved(self, stage: Stage) -> bool:
+        """Whether someone else has focused since. Only they may shift the range."""
+        return abs(stage.focus_um() - self._left_at_um) > _STEP_UM / 2
 
     def expected_um(self, position_um: Position) -> float:
         if not self._sharp:
@@ -65,12 +70,15 @@ class Focus:
         """It always arrives from below, so that backlash shifts every focus alike."""
         focus_um = self._within(focus_um)
         if focus_um < stage.focus_um() + _STEP_UM / 2:
-            stage.set_focus(self._within(focus_um - _BACKLASH_UM))
-        stage.set_focus(focus_um)
+            self._set(stage, focus_um - _BACKLASH_UM)
+        self._set(stage, focus_um)
         return focus_um
 
     def find(self, camera: Camera, stage: Stage, position_um: Position) -> tuple[Frame, bool]:
-        """The sharpest frame, at which the focus is left, and whether it was a true best."""
+        """The sharpest frame, at which the focus is left, and whether it was a true best.
+
+        Raises MicroscopeError where the sharp plane is out of range.
+        """
 
         def attempt(focus_um: float) -> _Try:
             focus_um, frame = self.move(stage, focus_um), camera.snap()
@@ -84,6 +92,11 @@ class Focus:
         best = min(tries, key=lambda tried: tried.variance)
         if best is not tries[-1]:
             self.move(stage, best.focus_um)
+        if best.focus_um in self.limits_um:
+            raise MicroscopeError(
+                f"The slide is more than {RANGE_UM:g} µm from where you focused; focus again, then"
+                " go on."
+            )
         tried_um = [tried.focus_um for tried in tries]
         return best.frame, min(tried_um) < best.focus_um < max(tried_um)
 
@@ -103,11 +116,15 @@ class Focus:
         return next_um if all(abs(next_um - t.focus_um) > _CLOSE_UM for t in tries) else None
 
     def _blur_px(self, rgb: RGB) -> float:
-        """Of the whole field, and with no floor: the counter's figure is 0 for all that is sharp."""
+        """With no floor, unlike the counter's figure, which is 0 for all that is nearly sharp."""
         zoom = min(1, _RBC_PX / self._rbc_diameter_px)
         small = cv2.resize(rgb[..., 1], None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
         green = np.asarray(cv2.GaussianBlur(small.astype(np.float32), (0, 0), 1), np.float32)
         return blur_px(green, np.ones(green.shape, np.uint8))
+
+    def _set(self, stage: Stage, focus_um: float) -> None:
+        self._left_at_um = self._within(focus_um)
+        stage.set_focus(self._left_at_um)
 
     def _within(self, focus_um: float) -> float:
         return float(np.clip(focus_um, *self.limits_um))

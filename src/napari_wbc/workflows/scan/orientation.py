@@ -35,7 +35,7 @@ def find_axes(camera: Camera, stage: Stage, rbc_diameter_px: float) -> NDArray[n
         pictures.append(_detail(camera.snap().rgb, zoom))
     moves_px = np.column_stack([_middle_in(pictures[-1], moved) for moved in pictures[:2]]) / zoom
     most, least = np.linalg.svd(moves_px, compute_uv=False) * guess_um / move_um
-    if not (1 / _MAX_SCALE_ERROR < least and most < min(_MAX_SCALE_ERROR, least * (1 + _MAX_SKEW))):
+    if least < 1 / _MAX_SCALE_ERROR or most > min(_MAX_SCALE_ERROR, least * (1 + _MAX_SKEW)):
         raise MicroscopeError(
             "The picture did not move as the stage did; check that the slide is held fast, and"
             " the stage's step size in the configuration."

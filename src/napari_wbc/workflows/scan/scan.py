@@ -20,7 +20,7 @@ from napari_wbc.segmentation.survey.scale import RBC_DIAMETER_UM
 from napari_wbc.types import Frame
 from napari_wbc.workflows.jobs import Job, Progress
 from napari_wbc.workflows.scan.area import MAX_SIDE_UM, Area, Battlement, step_um
-from napari_wbc.workflows.scan.focus import RANGE_UM, Focus
+from napari_wbc.workflows.scan.focus import Focus
 from napari_wbc.workflows.scan.orientation import find_axes
 
 See = Callable[[Frame], Observation]
@@ -28,8 +28,6 @@ See = Callable[[Frame], Observation]
 
 # So many blurred fields in a row are no accident.
 _MAX_BLURRED = 4
-# A focus that has moved further than this during a pause was moved by the user.
-_REFOCUSED_UM = 0.5
 # A stage that has been switched off forgets its origin, and then seems to lie far from the area.
 _STRAY_UM = 1000.0
 
@@ -54,7 +52,6 @@ class Scan:
         self.focus: Focus | None = None
         self._see = see
         self._plan: _Plan | None = None
-        self._left_at_um = math.inf
 
     @classmethod
     def into(cls, differential: Differential, area: Area) -> Self:
@@ -87,13 +84,12 @@ class Scan:
             if blurred == _MAX_BLURRED:
                 self.fields_done -= blurred
                 self.passed_over -= blurred
-                reach = f" within {RANGE_UM:g} µm of your focus" if self.focus else ""
-                raise MicroscopeError(f"No field is sharp{reach}; focus again, then go on.")
+                raise MicroscopeError("The fields are blurred; focus again, then go on.")
         end = "the target" if self.differential.complete else "the edge of its area"
         yield Progress(f"The scan has reached {end}, after {self.fields_done} fields.", 1)
 
     def _prepare(self, camera: Camera, stage: Stage) -> _Plan:
-        refocused = stage.can_focus and abs(stage.focus_um() - self._left_at_um) > _REFOCUSED_UM
+        refocused = stage.can_focus and (self.focus is None or self.focus.was_moved(stage))
         if self._plan is not None and not refocused:
             return self._plan
         frame = camera.snap()
@@ -106,8 +102,7 @@ class Scan:
             step = step_um(find_axes(camera, stage, found.rbc_diameter_px), frame.rgb.shape)
             self._plan = _Plan(_optics(camera), Battlement(self.area, step))
         if stage.can_focus:
-            self._left_at_um = stage.focus_um()
-            self.focus = Focus(self._left_at_um, found.rbc_diameter_px)
+            self.focus = Focus(stage.focus_um(), found.rbc_diameter_px)
         return self._plan
 
     def _visit(self, camera: Camera, stage: Stage, position_um: Position) -> Refusal | None:
@@ -115,11 +110,10 @@ class Scan:
         if self.focus is None:
             return self._count(camera.snap()).refusal
         frame, sharpest = self.focus.find(camera, stage, position_um)
-        self._left_at_um = stage.focus_um()
         refusal = self._count(frame).refusal
         # The top of a heap of cells is not the slide's plane.
         if sharpest and refusal is None:
-            self.focus.learn(position_um, self._left_at_um)
+            self.focus.learn(position_um)
         return refusal
 
     def _count(self, frame: Frame) -> Observation:

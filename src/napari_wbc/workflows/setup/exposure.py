@@ -44,7 +44,8 @@ def auto_exposure(camera: Camera) -> Job:
             break
         factor = 1 / _CUT if level >= SATURATED_LEVEL else _AIM / max(level, 1)
         exposure_ms = float(np.clip(float(f"{exposure_ms * factor:.3g}"), least, most))
-    exposure_ms = min(tried, key=lambda ms: (tried[ms] >= SATURATED_LEVEL, abs(tried[ms] - _AIM)))
+    unsaturated = (ms for ms in tried if tried[ms] < SATURATED_LEVEL)
+    exposure_ms = min(unsaturated, key=lambda ms: abs(tried[ms] - _AIM), default=min(tried))
     level = tried[exposure_ms]
     if not GOOD_LEVELS[0] <= level <= GOOD_LEVELS[1]:
         shorter_ms = max(least, exposure_ms / _CUT)
