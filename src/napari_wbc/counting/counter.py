@@ -70,7 +70,8 @@ class Counter:
             before, self._frame = self._frame, frame
             if self._live and not still and before is not None and _is_repeat(frame, before):
                 return self.check_camera(now_s) or replace(self._observation, counted=())
-            since_s, self._fresh_s = self._fresh_s or now_s, None if still else now_s
+            since_s = now_s if self._fresh_s is None else self._fresh_s
+            self._fresh_s = None if still else now_s
             if self._is_settled(segmentation) and self._sight is not None:
                 self._doubt.placed(self._sight, now_s)
                 return replace(self._observation, counted=())
@@ -130,7 +131,7 @@ class Counter:
             self._coverage.refuse(refusal)
         if missing:
             self._coverage.open_gap(_ASKING if asking else TOO_FAST, since_s, now_s)
-        elif not self._is_counting or (place is not None and refusal != Refusal.BLURRED):
+        if not self._is_counting or (place is not None and refusal != Refusal.BLURRED):
             self._coverage.close_gap(now_s)
 
         counted: tuple[int, ...] = ()

@@ -27,6 +27,7 @@ class Coverage:
         self._before: Sight | None = None
         self._refusal: Refusal | None = None
         self._gap_since_s: float | None = None
+        self._last_gap_s: tuple[float, float] | None = None
 
     def follow(self, sight: Sight, place: Link | None, refusal: Refusal | None) -> bool:
         """Take in a frame of a film. True if slide has passed that should have been counted."""
@@ -65,8 +66,11 @@ class Coverage:
 
     def open_gap(self, cause: str, since_s: float, now_s: float) -> None:
         """The record has the gap at once, in case the count ends in it."""
-        if self._gap_since_s is None:
-            self._gap_since_s = since_s
+        if self._last_gap_s is not None and since_s <= self._last_gap_s[1]:
+            # With a slow camera every frame ends one gap and starts the next.
+            self._gap_since_s = self._last_gap_s[0]
+        elif self._gap_since_s is None:
+            self._gap_since_s, self._last_gap_s = since_s, None
             gap = Gap(datetime.now().astimezone(), now_s - since_s, cause)
             self._differential.edit(gaps=(*self._differential.details.gaps, gap))
 
@@ -75,7 +79,7 @@ class Coverage:
             *earlier, last = self._differential.details.gaps
             last = replace(last, duration_s=now_s - self._gap_since_s)
             self._differential.edit(gaps=(*earlier, last))
-            self._gap_since_s = None
+            self._last_gap_s, self._gap_since_s = (self._gap_since_s, now_s), None
 
     def _has_left(self, sight: Sight, place: Link) -> bool:
         if self._covered is None:

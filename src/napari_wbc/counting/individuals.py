@@ -5,10 +5,12 @@ import statistics
 from collections import deque
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from napari_wbc.counting.cells import View
 from napari_wbc.counting.places import Link
 from napari_wbc.counting.tracking.sights import Sight
-from napari_wbc.types import Cell
+from napari_wbc.types import Cell, Segmentation
 
 # Losing a cell in silence is worse than showing a speck, so a share of the frames, or one clear
 # call, is enough to count it; but unless most frames agree, a person must look.
@@ -16,6 +18,8 @@ _ENOUGH, _CLEAR_CALL, _MOST = 0.25, 0.8, 0.7
 # What it costs a view, as blur in red-cell diameters, to have half its surroundings out of frame.
 _EDGE_COST = 0.03
 _CONTEXT = 1.6
+# In radii: a chord this long cuts 3% off a disc.
+_GRAZING = 1.0
 # A pixel blurs by this share of itself, so that a stronger objective's view wins.
 _PIXEL_BLUR = 0.7
 # An outline's radius varies by this share between frames; past that, the outline is wrong.
@@ -73,12 +77,24 @@ def radius_px(cell: Cell) -> float:
     return math.sqrt(cell.area_px / math.pi)
 
 
+def is_whole(cell: Cell, segmentation: Segmentation) -> bool:
+    """An outline is only good to a pixel or two, so a cell that grazes the edge is whole too."""
+    if not (cell.cut_off and cell.label):
+        return not cell.cut_off
+    chord_px = sum(
+        np.count_nonzero(labels[edge] == cell.label)
+        for labels in (segmentation.nucleus, segmentation.cytoplasm)
+        for edge in (np.s_[0], np.s_[-1], np.s_[:, 0], np.s_[:, -1])
+    )
+    return bool(0 < chord_px <= _GRAZING * radius_px(cell))
+
+
 def flaw(cell: Cell, sight: Sight) -> float:
     """How poor a view is, as blur in red-cell diameters."""
     (row, col), (rows, cols) = cell.centroid, sight.frame.rgb.shape[:2]
     rbc_px = sight.rbc_diameter_px
     margin = min(row, col, rows - row, cols - col) / rbc_px
-    edge = 2 * _EDGE_COST * max(0.0, 1 - margin / _CONTEXT)
+    edge = 2 * _EDGE_COST * (max(0.0, 1 - margin / _CONTEXT) + cell.cut_off)
     # The network reads a cell badly in a frame whose scale was misjudged.
     misjudged = abs(math.log((sight.segmentation.rbc_diameter_px or rbc_px) / rbc_px))
     scale = _ODD_COST * max(0.0, misjudged - _USUAL_SCATTER)

@@ -20,12 +20,12 @@ T = TypeVar("T")
 _SURROUNDINGS_PX = 8 * SKETCH_RBC_PX
 _ROWS, _COLS = (np.indices((9, 9), np.float32).reshape(2, -1) - 4) * SKETCH_RBC_PX / 2
 # Another objective's scale is known only roughly, and the index forgives 6%.
-_SCALES = np.array([1, 0.89, 1.12, 0.79, 1.26], np.float32)
+_SCALES = 1, 0.89, 1.12, 0.79, 1.26
 _LIKELY, _CANDIDATES = 0.72, 3
 # The cell in the middle makes any two surroundings alike, so they must agree better than fields.
 _CONVINCING, _MIN_CORRELATION = 4.8, 0.7
 # With few cells round it, the grain of its own chromatin must agree as well.
-_SAME_GRAIN = 0.6
+_SAME_GRAIN = 0.55
 _GRAIN_PX, _GRAIN_PLAY_PX = VIEW_RBC_PX // 2, VIEW_RBC_PX // 6
 
 
@@ -54,6 +54,7 @@ class Memory(Generic[T]):
 
     def __init__(self) -> None:
         self._rows: dict[T, int] = {}
+        self._steps_px: set[float] = set()
         self._entries: list[tuple[T, Surroundings]] = []
         # The samples, their squares, and which are known.
         self._index = np.zeros((3, 64, len(_ROWS)), np.float32)
@@ -63,7 +64,8 @@ class Memory(Generic[T]):
         self._entries[row : row + 1] = [(known, surroundings)]
         if row == self._index.shape[1]:
             self._index = np.concatenate([self._index, np.zeros_like(self._index)], axis=1)
-        samples = _samples(surroundings.pattern, surroundings.point)[0]
+        samples = _samples(surroundings.pattern, surroundings.point, [1])[0]
+        self._steps_px.add(surroundings.pattern.step_px)
         self._index[:, row] = samples, samples**2, samples != 0
 
     def forget(self, known: T) -> None:
@@ -83,7 +85,9 @@ class Memory(Generic[T]):
         if not self._entries:
             return None
         here = pattern.cut(point, _SURROUNDINGS_PX * pattern.step_px * (1 + 1j))
-        ours = _samples(here, point)
+        # The objective may also be the same as for a cell that was sketched at another step.
+        scales = [*_SCALES, *(step_px / here.step_px for step_px in sorted(self._steps_px))]
+        ours = _samples(here, point, scales)
         samples, squares, known = self._index[:, : len(self._entries)]
         energy = (squares @ (ours != 0).T.astype(np.float32)) * (known @ (ours**2).T)
         scores = samples @ ours.T / np.sqrt(energy + 1)
@@ -96,7 +100,7 @@ class Memory(Generic[T]):
         )
         for row in itertools.islice(rows, _CANDIDATES):
             cell, there = self._entries[row]
-            scale = there.pattern.step_px / here.step_px / float(_SCALES[scores[row].argmax()])
+            scale = there.pattern.step_px / here.step_px / scales[scores[row].argmax()]
             match = refine(here, there.pattern, Transform(scale, there.point - scale * point))
             if _fits(match, point, there) and (
                 match.evidence >= _CONVINCING or looks_the_same(cell)
@@ -129,10 +133,11 @@ def _fits(match: Match, point: complex, there: Surroundings) -> bool:
     return match.correlation >= _MIN_CORRELATION and off_px < SKETCH_RBC_PX / 2
 
 
-def _samples(pattern: Pattern, point: complex) -> Gray:
+def _samples(pattern: Pattern, point: complex, scales: list[float]) -> Gray:
     """A row for each of the scales."""
     if not pattern.values.size:
-        return np.zeros((len(_SCALES), len(_ROWS)), np.float32)
+        return np.zeros((len(scales), len(_ROWS)), np.float32)
     middle = (point - pattern.origin) / pattern.step_px
-    rows, cols = _SCALES[:, None] * _ROWS + middle.real, _SCALES[:, None] * _COLS + middle.imag
+    zooms = np.array(scales, np.float32)[:, None]
+    rows, cols = zooms * _ROWS + middle.real, zooms * _COLS + middle.imag
     return np.asarray(cv2.remap(pattern.smooth, cols, rows, cv2.INTER_LINEAR), np.float32)

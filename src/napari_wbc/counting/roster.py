@@ -8,7 +8,7 @@ import numpy as np
 
 from napari_wbc.counting.cells import CountedCell, FieldOfView, View
 from napari_wbc.counting.differential import Differential
-from napari_wbc.counting.individuals import Individual, flaw, radius_px, softness
+from napari_wbc.counting.individuals import Individual, flaw, is_whole, radius_px, softness
 from napari_wbc.counting.observation import Mark
 from napari_wbc.counting.pairing import Expected, pair_up
 from napari_wbc.counting.places import Link, Transform
@@ -69,7 +69,7 @@ class Roster:
         seen, touched = dict(pairs.found), []
         present = set(seen.values())
         for index, cell in enumerate(cells):
-            if not cell.cut_off:
+            if is_whole(cell, sight.segmentation):
                 if index not in seen:
                     seen[index] = self._meet(cell, sight, field, present, pairs.inside.get(index))
                     present.add(seen[index])

@@ -1,0 +1,152 @@
+"""`count`: each physical cell once, from films and from still images."""
+
+import math
+
+import cv2
+import numpy as np
+import pytest
+from films import film
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from slides import SimulatedSlide, TiledSlide
+
+import napari_wbc as wbc
+from napari_wbc.counting.api import count
+from napari_wbc.counting.details import Details, Refusal
+from napari_wbc.counting.differential import Differential
+from napari_wbc.evaluation import read_labeled
+from napari_wbc.simulator import Slide
+
+SLIDE, SHAPE, PIXEL_UM = Slide(seed=3), (400, 520), 0.16
+WIDTH_UM = SHAPE[1] * PIXEL_UM
+
+
+def lone_cells(slide=SLIDE):
+    """Those with no other white cell within a field."""
+    near = slide.white_cells_near((0, 0), 900)
+    return [cell for cell in near if len(slide.white_cells_near(cell.position_um, 85)) == 1]
+
+
+LONE = lone_cells()
+
+
+def field(cell, right_um=0.0, down_um=0.0, pixel_um=PIXEL_UM, **options):
+    x, y = cell.position_um
+    return SLIDE.render((x + right_um, y + down_um), SHAPE, pixel_um, **options)
+
+
+@pytest.mark.parametrize(
+    ("blood", "cells", "shape"),
+    [("normal", 12, (540, 720)), ("rouleaux", 8, (540, 720)), ("anemia", 4, (380, 460))],
+)
+def test_a_hand_like_track_counts_every_cell_once(blood, cells, shape):
+    for take in film(SimulatedSlide(blood, cells), shape, rates=[7]).values():
+        score = take.score()
+        assert score.owed >= cells / 2
+        assert score.faults == []
+
+
+def test_a_slide_tiled_from_real_images_is_counted_once(data):
+    for take in film(TiledSlide(data, "pbc", most=30), (560, 740), rates=[7]).values():
+        score = take.score()
+        assert score.counted == score.owed >= 20
+        assert score.twice == 0
+
+
+@settings(max_examples=15, deadline=None, derandomize=True)
+@given(
+    st.sampled_from(LONE[:8]), st.lists(st.tuples(*[st.floats(-1, 1)] * 2), min_size=2, max_size=3)
+)
+def test_stills_that_share_a_cell_count_it_once(cell, places):
+    room_um = np.multiply(SHAPE[::-1], PIXEL_UM / 2) - cell.diameter_um / 2 - 1.5
+    stills = [field(cell, *(room_um * place), noise_seed=i) for i, place in enumerate(places)]
+    assert [found.cell_type for found in count(stills).cells] == [cell.cell_type]
+
+
+def test_stills_are_matched_in_any_order_lamp_and_objective():
+    first = [field(cell) for cell in LONE[:6]]
+    again = [field(cell, 9, -7, exposure=0.6, noise_seed=1) for cell in LONE[5::-1]]
+    closer = [field(cell, -5, 3, pixel_um=0.1) for cell in LONE[:6]]
+    assert len(count(first + again + closer).cells) == 6
+
+
+def test_copies_of_one_cell_among_other_red_cells_are_not_merged():
+    cell = LONE[0]
+    truth = SLIDE.truth(cell.position_um, SHAPE, PIXEL_UM)
+    body = cv2.dilate(np.uint8((truth.nucleus | truth.cytoplasm) > 0), np.ones((25, 25))) > 0
+    others = [other for other in LONE[1:] if other.diameter_um <= cell.diameter_um + 1][:5]
+    stills = [np.where(body[..., None], field(cell), field(other)) for other in others]
+    assert len(count(stills).cells) == len(stills) == 5
+
+
+@pytest.mark.parametrize(("name", "most"), [("jtsc", 150), ("pbc", 120)])
+def test_look_alikes_in_single_cell_images_are_not_merged(data, name, most):
+    typed = [i for i in read_labeled(data / name) if name == "jtsc" or i.cell_type == "lymphocyte"]
+    images = [wbc.read_image(image.path) for image in typed[:most]]
+    alone = sum(len(count([image]).cells) for image in images)
+    assert len(count(images + images[:10]).cells) == alone >= 0.9 * len(images)
+
+
+def test_a_cell_is_counted_from_its_sharpest_whole_view():
+    cell = LONE[0]
+    views = [field(cell, defocus_um=d, noise_seed=i) for i, d in enumerate([1.2, 0.8, 0, 0.8])]
+    cut = field(cell, right_um=WIDTH_UM / 2)
+    (counted,) = count([cut, *views, cut]).cells
+    assert counted.view.cell.blur == wbc.segment(views[2]).cells[0].blur
+    assert counted.view.picture.shape[:2] == counted.view.mask.shape
+    assert set(np.unique(counted.view.mask)) == {0, 1, 2}
+
+
+def test_a_cell_that_is_never_whole_is_not_counted():
+    assert count([field(LONE[0], right_um=WIDTH_UM / 2)]).cells == ()
+
+
+def piled(cell):
+    glass = np.percentile(field(cell), 95, axis=(0, 1))
+    layers = [field(cell, 40 + 9 * i, 7 * i) / glass for i in range(2)]
+    return (field(cell) * np.prod(layers, axis=0)).clip(0, 255).astype(np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("image", "refusal"),
+    [
+        (lambda: cv2.GaussianBlur(field(LONE[0]), (0, 0), 10), Refusal.BLURRED),
+        (lambda: cv2.blur(field(LONE[0]), (70, 1)), Refusal.BLURRED),
+        (lambda: np.full((*SHAPE, 3), 220, np.uint8), Refusal.BLANK),
+        (lambda: np.zeros((*SHAPE, 3), np.uint8), Refusal.BLANK),
+        (lambda: np.zeros((3, 2, 3), np.uint8), Refusal.BLANK),
+        (lambda: piled(LONE[0]), Refusal.THICK),
+        (lambda: field(LONE[0], pixel_um=0.5), Refusal.LOW_POWER),
+    ],
+)
+def test_an_unfit_field_counts_nothing_and_is_recorded(image, refusal):
+    differential = count([image()])
+    assert differential.cells == ()
+    assert differential.details.refused == ((refusal, 1),)
+
+
+def test_it_stops_at_the_target_and_goes_on_when_that_is_raised():
+    crowded = SLIDE.render((0, 0), (900, 1200), 0.27)
+    whole = sum(not cell.cut_off for cell in wbc.segment(crowded).cells)
+    differential = count([crowded], into=Differential(Details(target=3)))
+    assert len(differential.cells) == 3 < whole
+    differential.edit(target=None)
+    assert len(count([crowded], into=differential).cells) == whole
+
+
+def test_a_jump_in_a_film_is_a_gap_but_not_between_stills():
+    images = [field(LONE[0]), field(LONE[1])]
+    (gap,) = count(wbc.Frame(rgb, time_s=i / 4) for i, rgb in enumerate(images)).details.gaps
+    assert math.isclose(gap.duration_s, 0.25)
+    assert count(images).details.gaps == ()
+
+
+def test_methods_that_do_not_type_count_cells_as_unsure():
+    (cell,) = count([field(LONE[0])], method="kmeans").cells
+    assert (cell.cell_type, cell.unsure) == ("unknown", True)
+
+
+@pytest.mark.parametrize("frames", [field(LONE[0]), wbc.Frame(field(LONE[0])), "folder"])
+def test_one_image_or_a_path_is_refused_with_a_sentence(frames):
+    with pytest.raises(ValueError, match="many frames"):
+        count(frames)
