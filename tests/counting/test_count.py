@@ -12,10 +12,11 @@ from slides import SimulatedSlide, TiledSlide
 
 import napari_wbc as wbc
 from napari_wbc.counting.api import count
+from napari_wbc.counting.counter import Counter
 from napari_wbc.counting.details import Details, Refusal
 from napari_wbc.counting.differential import Differential
 from napari_wbc.evaluation import read_labeled
-from napari_wbc.simulator import Slide
+from napari_wbc.simulator import Film, Slide
 
 SLIDE, SHAPE, PIXEL_UM = Slide(seed=3), (400, 520), 0.16
 WIDTH_UM = SHAPE[1] * PIXEL_UM
@@ -79,12 +80,14 @@ def test_copies_of_one_cell_among_other_red_cells_are_not_merged():
     assert len(count(stills).cells) == len(stills) == 5
 
 
-@pytest.mark.parametrize(("name", "most"), [("jtsc", 150), ("pbc", 120)])
-def test_look_alikes_in_single_cell_images_are_not_merged(data, name, most):
+# Three of jtsc's cells were photographed twice.
+@pytest.mark.parametrize(("name", "repeats"), [("jtsc", 3), ("pbc", 0)])
+def test_look_alikes_in_single_cell_images_are_not_merged(data, name, repeats):
     typed = [i for i in read_labeled(data / name) if name == "jtsc" or i.cell_type == "lymphocyte"]
-    images = [wbc.read_image(image.path) for image in typed[:most]]
+    images = [wbc.read_image(image.path) for image in typed]
     alone = sum(len(count([image]).cells) for image in images)
-    assert len(count(images + images[:10]).cells) == alone >= 0.9 * len(images)
+    assert len(count(images + images[:10]).cells) == alone - repeats
+    assert alone >= 0.9 * len(images)
 
 
 def test_a_cell_is_counted_from_its_sharpest_whole_view():
@@ -101,10 +104,18 @@ def test_a_cell_that_is_never_whole_is_not_counted():
     assert count([field(LONE[0], right_um=WIDTH_UM / 2)]).cells == ()
 
 
-def piled(cell):
-    glass = np.percentile(field(cell), 95, axis=(0, 1))
-    layers = [field(cell, 40 + 9 * i, 7 * i) / glass for i in range(2)]
-    return (field(cell) * np.prod(layers, axis=0)).clip(0, 255).astype(np.uint8)
+def piled():
+    thick = Slide(seed=3, film=Film(1e4, 2e4))
+    return thick.render(LONE[0].position_um, SHAPE, PIXEL_UM)
+
+
+def test_the_thickness_limit_can_be_overridden_and_the_record_says_so():
+    counter, frame = Counter(Differential()), wbc.Frame(piled())
+    assert counter.see(frame, wbc.segment(frame)).thickness > 1
+    assert not counter.differential.details.thick_allowed
+    counter.allow_thick = True
+    assert counter.see(frame, wbc.segment(frame)).counted
+    assert counter.differential.details.thick_allowed
 
 
 @pytest.mark.parametrize(
@@ -115,7 +126,7 @@ def piled(cell):
         (lambda: np.full((*SHAPE, 3), 220, np.uint8), Refusal.BLANK),
         (lambda: np.zeros((*SHAPE, 3), np.uint8), Refusal.BLANK),
         (lambda: np.zeros((3, 2, 3), np.uint8), Refusal.BLANK),
-        (lambda: piled(LONE[0]), Refusal.THICK),
+        (piled, Refusal.THICK),
         (lambda: field(LONE[0], pixel_um=0.5), Refusal.LOW_POWER),
     ],
 )

@@ -90,7 +90,7 @@ class Memory(Generic[T]):
         ours = _samples(here, point, scales)
         samples, squares, known = self._index[:, : len(self._entries)]
         energy = (squares @ (ours != 0).T.astype(np.float32)) * (known @ (ours**2).T)
-        scores = samples @ ours.T / np.sqrt(energy + 1)
+        scores = samples @ ours.T / np.sqrt(energy + 1e-3)
         best = scores.max(axis=1)
         likely = np.flatnonzero(best > _LIKELY)
         rows = (

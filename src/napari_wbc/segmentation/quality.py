@@ -15,8 +15,8 @@ from napari_wbc.types import RGB, Segmentation
 
 MAX_BLUR = 0.14
 """A tenth of a red cell on top of a microscope's own softness, and the measure's scatter."""
-MAX_THICKNESS = 0.85
-"""The densest monolayers reach 0.8; past this, most red cells lie on another."""
+MAX_THICKNESS = 0.8
+"""A monolayer is about 0.45, the densest 0.7; past this, most red cells lie on another."""
 
 _RBC_PX = 16
 # Blur is the median of a few patches, so that a scale bar or dust on the sensor cannot set it.
@@ -29,11 +29,13 @@ _MIN_CONTRAST = 3.0
 # A streak longer than a cell has edges as sharp as the cell's, but they all run one way. Fitted on
 # real smears: the σ for each unit of grain above what rouleaux and oval cells give.
 _STREAK, _NATURAL_GRAIN, _MOVING_GRAIN = 0.2, 0.7, 1.1
-_SAMPLES = 96
+# Thickness is judged on a square of this many red cells, each this many pixels across.
+_MIDDLE_RBCS, _FILM_RBC_PX = 16, 6
+_NEAREST = cv2.INTER_NEAREST_EXACT
 # In red-cell diameters: a square this wide shows some glass in any film that light passes.
 _GLASS_WITHIN = 4
 # White cells count as this thickness, however they are packed.
-_MONOLAYER = 0.5
+_MONOLAYER = 0.45
 
 
 def blur(rgb: RGB, rbc_diameter_px: float) -> float:
@@ -50,22 +52,30 @@ def is_streaked(rgb: RGB, rbc_diameter_px: float) -> bool:
 
 
 def thickness(rgb: RGB, segmentation: Segmentation) -> float:
-    """How many red cells lie on a point of the field, on average: about 0.5 in a monolayer."""
-    window = Window.whole(rgb.shape, min(1.0, _SAMPLES / min(rgb.shape[:2])))
+    """How many red cells lie on a point in the middle of a field, on average."""
+    if (rbc_px := segmentation.rbc_diameter_px) is None:
+        return 0.0
+    center, reach = np.divide(rgb.shape[:2], 2), _MIDDLE_RBCS * rbc_px / 2
+    window = Window.around(rgb.shape, (*(center - reach), *(center + reach)), _FILM_RBC_PX / rbc_px)
     red, nucleus, cytoplasm = (
-        cv2.resize(labels, window.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT) > 0
+        cv2.resize(labels[window.slices], window.shape[::-1], interpolation=_NEAREST) > 0
         for labels in (segmentation.rbc, segmentation.nucleus, segmentation.cytoplasm)
     )
-    if not red.any() or segmentation.rbc_diameter_px is None:
+    if not red.any():
         return 0.0
-    green = window.sample(rgb)[..., 1]
-    side = (math.ceil(_GLASS_WITHIN * segmentation.rbc_diameter_px * window.zoom),) * 2
+    green, side = window.sample(rgb)[..., 1], (_GLASS_WITHIN * _FILM_RBC_PX,) * 2
     glass = cv2.blur(cv2.dilate(cv2.blur(green, (2, 2)), np.ones(side, np.uint8)), side)
     density = (optical_density(green) - optical_density(glass)).clip(0)
-    # The paler part of the red cells' area is one cell deep, even where many overlap.
-    one_cell = max(float(np.sort(density[red])[int(0.4 * np.count_nonzero(red))]), MIN_DENSITY)
-    lit = 2 * glass.astype(int) > glass.max()
+    # However the cells are piled, a pile is one cell deep where it borders on glass.
+    bare = shapes.as_mask(density < 0.4 * _ranked(density[red], 0.2))
+    shore = red & (cv2.dilate(bare, np.ones((3, 3), np.uint8)) > bare)
+    one_cell = max(_ranked(density[shore if shore.any() else red], 0.5), MIN_DENSITY)
+    lit = glass > glass.max() / 2
     return float(np.where(nucleus | cytoplasm, _MONOLAYER, density / one_cell)[lit].mean())
+
+
+def _ranked(values: shapes.Gray, share: float) -> float:
+    return float(np.sort(values)[int(share * len(values))])
 
 
 def _patches(rgb: RGB, rbc_diameter_px: float) -> list[shapes.Gray]:

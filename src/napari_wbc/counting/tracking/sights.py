@@ -16,8 +16,8 @@ from napari_wbc.types import Frame, Segmentation
 MIN_RBC_PX = 18
 # Past this blur, in red-cell diameters, dust on the sensor shows better than the cells do.
 _MAX_LANDMARK_BLUR = 0.3
-# From field to field the red cells' size mostly differs by less than the first factor, and under one
-# objective always by less than the second.
+# From field to field the red cells' size mostly differs by less than the first factor, and under
+# one objective always by less than the second.
 _SAME_OBJECTIVE, _OTHER_OBJECTIVE = 1.1, 1.3
 _RECENT_FIELDS = 15
 # A 100× objective on a usual camera, for frames that come before any smear.
