@@ -57,7 +57,7 @@ def count_command(
         float | None, typer.Option(help="Micrometres per pixel, in place of the files' own.")
     ] = None,
 ) -> None:
-    """Count each white cell of a slide once, print the differential, and keep a record to review."""
+    """Count each white cell of a slide once, print the differential, and keep a record."""
     from napari_wbc.counting.details import Details
     from napari_wbc.io import laboratory
     from napari_wbc.workflows.count_files import count_files

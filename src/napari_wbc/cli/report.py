@@ -61,6 +61,8 @@ def print_differential(differential: "Differential") -> None:
     for row in result.beside:
         per_100 = f" ({say.share(row, result.total)} per 100 white cells)" if row.share else ""
         stdout.print(f"{row.label}: {row.count}{per_100}")
+    if unsure := say.unsure(differential.cells):
+        stdout.print(unsure, style="yellow")
     if not details.by_hand:
         stdout.print(f"Fields refused: {say.refused(details)}")
         stdout.print(f"Gaps: {' '.join(say.gaps(details)) or 'none'}")

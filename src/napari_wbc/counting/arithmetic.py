@@ -66,7 +66,7 @@ def tally(differential: Differential) -> Tally:
         share = count / total if total else 0.0
         interval = exact_interval(count, total) if total and name not in beside else None
         absolute = None if wbc_per_nl is None else share * wbc_per_nl
-        flag = _flag(name, share, reference) if total else Flag.NONE
+        flag = _flag(name, share, counts[UNSURE] / total, reference) if total else Flag.NONE
         return Row(name, label(name), count, share, interval, absolute, reference, flag)
 
     # A row that the laboratory has dropped stays for as long as it holds a cell.
@@ -110,10 +110,10 @@ def exact_interval(count: int, total: int) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def _flag(name: str, share: float, reference: Interval | None) -> Flag:
+def _flag(name: str, share: float, unsure: float, reference: Interval | None) -> Flag:
     if reference is None:
         return Flag.PRESENT if name == CellType.BLAST and share else Flag.NONE
-    percent = round(100 * share, 1)  # As it is printed, so that figure and flag never disagree.
-    if percent < reference.low:
+    # Rounded as it is printed. A row is not low while the unsure cells could make it up.
+    if round(100 * (share + unsure), 1) < reference.low:
         return Flag.LOW
-    return Flag.HIGH if percent > reference.high else Flag.NONE
+    return Flag.HIGH if round(100 * share, 1) > reference.high else Flag.NONE

@@ -53,7 +53,7 @@ def load(name: str) -> Profile:
         rows = database.execute("SELECT * FROM examples ORDER BY rowid").fetchall()
     current = version == look_version()
     try:
-        profile = Profile(json.loads(stored_name), [_example(*row, current) for row in rows])
+        profile = Profile(json.loads(stored_name), [_example(current, *row) for row in rows])
     except ValueError as error:
         raise OSError(f"{path}: The profile is damaged ({error}).") from error
     if not current:
@@ -100,7 +100,7 @@ def _row(example: Example) -> tuple[object, ...]:
 
 
 def _example(
-    count: str, cell_type: str, data: bytes, embedding: bytes, measures: bytes, current: bool
+    current: bool, count: str, cell_type: str, data: bytes, embedding: bytes, measures: bytes
 ) -> Example:
     crop = decode(data)
     stored = Look(np.frombuffer(embedding, "<f4"), np.frombuffer(measures, "<f4"))

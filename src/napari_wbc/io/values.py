@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict, is_dataclass
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
@@ -18,7 +18,7 @@ def to_json(value: object, indent: int | None = None) -> str:
 def from_plain(kind: type[T], plain: object) -> T:
     """Build a value from what `json.loads` gave. ValueError names the first part that is wrong."""
     try:
-        value: T = _adapter(kind).validate_python(plain)
+        value: T = _adapter(cast(Any, kind)).validate_python(plain)
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"]))

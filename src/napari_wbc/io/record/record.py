@@ -3,6 +3,7 @@
 import atexit
 import os
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -21,8 +22,8 @@ from napari_wbc.io.record.recent import remember
 from napari_wbc.io.record.store import RECORD, Batch
 from napari_wbc.types import RGB
 
-PAUSE_S = 0.1
-"""Changes gather for this long, so that a burst of them costs the disk one write."""
+PERIOD_S = 0.1
+"""Writes start no more often than this, so that a burst of changes costs the disk few."""
 
 RETRY_S = 1.0
 """A disk that has failed is tried again this often."""
@@ -129,9 +130,12 @@ class Record:
         return self
 
     def _keep_up(self) -> None:
+        last_s = time.monotonic()
         while self._backlog.waiting.wait():
-            if self._closed.wait(RETRY_S if self.error else PAUSE_S):
+            due_s = last_s + (RETRY_S if self.error else PERIOD_S)
+            if self._closed.wait(max(0, due_s - time.monotonic())):
                 return
+            last_s = time.monotonic()
             try:
                 self._write(FIELDS_PER_WRITE)
             except Exception as error:  # Whatever it is, the user must hear that nothing is saved.

@@ -59,6 +59,7 @@ def render(differential: Differential) -> str:
         stem=slide_stem(details),
         tally=result,
         say=wording,
+        unsure=wording.unsure(cells),
         machine=_machine_counts(differential.everything, conventions),
         review=_review(differential.everything),
         gallery=[(label(row), pictures) for row, pictures in gallery.items() if pictures],
@@ -94,7 +95,8 @@ def _note(cell: CountedCell, row: str) -> str:
 
 
 def _uri(picture: RGB, side_px: int) -> str:
-    small = np.asarray(cv2.resize(picture, (side_px, side_px), interpolation=cv2.INTER_AREA))
+    resized = cv2.resize(picture, (side_px, side_px), interpolation=cv2.INTER_AREA)
+    small = np.asarray(resized, np.uint8)
     return f"data:image/jpeg;base64,{base64.b64encode(jpeg(small, _QUALITY)).decode()}"
 
 

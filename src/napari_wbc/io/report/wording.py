@@ -1,9 +1,11 @@
 """A count's figures in words, alike on the page and in the terminal."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from napari_wbc.counting.arithmetic import Row
+from napari_wbc.counting.cells import CountedCell
 from napari_wbc.counting.details import Details, Refusal
+from napari_wbc.types import CellType
 
 REFUSALS: Mapping[Refusal, str] = {
     Refusal.BLURRED: "blurred",
@@ -30,6 +32,16 @@ def absolute(row: Row) -> str:
 
 def reference(row: Row) -> str:
     return f"{row.reference.low:g}–{row.reference.high:g}" if row.reference else ""
+
+
+def unsure(cells: Iterable[CountedCell]) -> str:
+    """Every blast is unsure until a person types it, so a draft's row of blasts can mislead."""
+    guesses = [cell.machine_type for cell in cells if cell.unsure]
+    if not guesses:
+        return ""
+    blasts = guesses.count(CellType.BLAST)
+    alarm = f" The machine takes {blasts} of them for blasts." if blasts else ""
+    return f"Unsure cells wait for a person: shares and flags may change.{alarm}"
 
 
 def refused(details: Details) -> str:

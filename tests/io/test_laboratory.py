@@ -1,0 +1,38 @@
+import pytest
+
+from napari_wbc.counting.details import Conventions, Interval
+from napari_wbc.io import laboratory
+from napari_wbc.io.laboratory import Laboratory
+
+
+def test_settings_come_back_as_they_were_saved(tmp_path):
+    conventions = Conventions(("Плазмоциты",), True, "Children", (Interval("blast", 0, 0.5),))
+    saved = Laboratory(conventions, {"Плазмоциты": "P"}, "ours", "Zoë", tmp_path / "é", False)
+    laboratory.save(saved)
+    assert laboratory.load() == saved
+
+
+def test_records_go_to_the_home_folder_until_one_is_chosen(home):
+    assert laboratory.load().records_folder == home / "slides"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_short_file_from_notepad_is_read(home, encoding):
+    (home / "laboratory.json").write_text('{\r\n"signer": "Zoë"\r\n}', encoding)
+    assert laboratory.load() == Laboratory(signer="Zoë")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("{", "line 1"),
+        ("[]", "not a JSON object"),
+        ('{"format": 2}', "newer"),
+        ('{"sound": "loud"}', "sound"),
+        ('{"type_keys": {"blast": "b", "basophil": "B"}}', "B is given to two"),
+    ],
+)
+def test_settings_that_cannot_be_read_are_named_with_the_cause(home, text, cause):
+    (home / "laboratory.json").write_text(text)
+    with pytest.raises(ValueError, match=f"laboratory.json.*{cause}"):
+        laboratory.load()
