@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from napari_wbc.counting.counter import Counter
 from napari_wbc.counting.differential import Differential
-from napari_wbc.counting.roster import Typist
+from napari_wbc.counting.listing import Typist
 from napari_wbc.pixels import to_rgb8
 from napari_wbc.segmentation import Template, segment
 from napari_wbc.types import DEFAULT_METHOD, Frame

@@ -9,9 +9,10 @@ from napari_wbc.counting.coverage import TOO_FAST, Coverage
 from napari_wbc.counting.details import Refusal
 from napari_wbc.counting.differential import Differential
 from napari_wbc.counting.doubt import Doubt
+from napari_wbc.counting.listing import Typist
 from napari_wbc.counting.observation import Observation
 from napari_wbc.counting.places import Link
-from napari_wbc.counting.roster import Roster, Typist
+from napari_wbc.counting.roster import Roster
 from napari_wbc.counting.tracking.atlas import Atlas
 from napari_wbc.counting.tracking.sights import Eye, Sight
 from napari_wbc.counting.tracking.tracker import Tracker

@@ -28,23 +28,25 @@ _USUAL_SCATTER, _ODD_COST, _RECENT = 0.08, 0.3, 15
 
 @dataclass(eq=False)
 class Individual:
-    landmark: int
-    point: complex
-    radius_px: float
-    """With `point`, in the landmark's pixels."""
     view: View
     flaw: float
     """Of the view."""
     cell_id: int | None = None
-    """None while it is not in the differential: past the target, or taken for part of another."""
+    """The differential lacks one that came past the target, or is taken for part of another."""
+    landmark: int = 0
+    point: complex = 0j
+    radius_px: float = 0.0
+    """With `point`, in the landmark's pixels."""
+    listed_as: object = None
+    """The `verdict` that the differential has."""
     for_cell: int = 0
     """Frames that showed a nucleated cell there."""
     against: int = 0
     """Frames that showed something else, or nothing."""
     swallowed: int = 0
     """Frames that showed it as part of a neighbour."""
-    company: dict["Individual", int] = field(default_factory=dict)
-    """Frames that showed it apart from each neighbour."""
+    company: set["Individual"] = field(default_factory=set)
+    """The neighbours that some frame showed apart from it."""
     surroundings_px: int = 0
     sizes: deque[float] = field(default_factory=lambda: deque(maxlen=_RECENT))
     """Its radius in recent frames, in red-cell diameters."""
@@ -61,6 +63,10 @@ class Individual:
     @property
     def is_fragment(self) -> bool:
         return self.swallowed > self.for_cell + self.against
+
+    @property
+    def verdict(self) -> object:
+        return self.view, self.nucleated, self.disputed
 
     def oddness(self, cell: Cell, rbc_diameter_px: float) -> float:
         """A view that takes in a neighbour, or only a lobe, is as poor as one this blurred."""
