@@ -17,6 +17,11 @@ BIT_DEPTHS = (8, 10, 12, 14, 16)
 FLOAT_OVERSHOOT = 0.25
 """Resampling and sharpening take floats past black and white, by up to this share of the range."""
 
+GREY = "The image is grey; cells are told apart by colour, so it needs RGB."
+
+BLANK_DEVIATION = 4
+"""In levels. An empty or black field may well be neutral, but it shows no more than its noise."""
+
 
 class UnfitImageError(ValueError):
     """The pixels are not those of one colour image of a field."""
@@ -53,7 +58,7 @@ def check_shape(shape: tuple[int, ...]) -> None:
     if 0 in shape:
         raise UnfitImageError(f"The image is empty: its shape is {shape}.")
     if len(shape) == 2 or (len(shape) == 3 and shape[2] == 1):
-        raise UnfitImageError("The image is grey; cells are told apart by colour, so it needs RGB.")
+        raise UnfitImageError(GREY)
     if len(shape) != 3 or shape[2] not in (3, 4):
         raise UnfitImageError(
             f"The image has shape {shape}; one RGB image is (rows, cols, 3), or 4 with alpha."
@@ -63,6 +68,13 @@ def check_shape(shape: tuple[int, ...]) -> None:
             f"The image has {shape[0] * shape[1] / 1e6:.0f} megapixels; cut it into fields of"
             f" under {MAX_PIXELS / 1e6:.0f}."
         )
+
+
+def check_colored(rgb: RGB) -> None:
+    """Raise ValueError for a grey picture that was saved in three equal channels."""
+    sample = rgb[::8, ::8]
+    if (sample == sample[..., :1]).all() and sample.std() > BLANK_DEVIATION:
+        raise UnfitImageError(GREY)
 
 
 def _three_channels(pixels: NDArray[Any]) -> NDArray[Any]:

@@ -14,6 +14,7 @@ from napari_wbc.io import image_files, read_frames, read_image
 COLORS = np.array([[240, 232, 224], [208, 128, 144], [80, 32, 128]], np.uint8)
 INDICES = np.random.default_rng(0).integers(0, 3, (4, 6), np.uint8).repeat(16, 0).repeat(16, 1)
 FIELD = COLORS[INDICES]
+GREY = Image.fromarray(FIELD).convert("L")
 TWELVE_BITS = FIELD.astype(np.uint16) << 4
 PLANES = np.moveaxis(FIELD, -1, 0)
 STACK = np.stack([FIELD, FIELD[::-1], FIELD[:, ::-1], FIELD[::-1, ::-1]])
@@ -211,6 +212,8 @@ def tiff_claiming(path, side):
         (lambda path: path.touch(), OSError, "empty"),
         (lambda path: path.write_text("MM notes"), OSError, "not an image"),
         (lambda path: Image.fromarray(INDICES).save(path, "PNG"), ValueError, "grey"),
+        (lambda path: GREY.convert("RGB").save(path, "JPEG"), ValueError, "grey"),
+        (lambda path: GREY.convert("P").save(path, "PNG"), ValueError, "grey"),
         (lambda path: Image.new("LA", (8, 8)).save(path, "PNG"), ValueError, "grey"),
         (lambda path: tifffile.imwrite(path, STACK[..., 0], photometric=1), ValueError, "grey"),
         (lambda path: Image.new("CMYK", (8, 8)).save(path, "TIFF"), ValueError, "CMYK"),
@@ -223,3 +226,22 @@ def test_a_bad_file_is_named_with_the_cause(write, error, cause, tmp_path):
     write(tmp_path / "bad.png")
     with pytest.raises(error, match=rf"bad\.png: .*{cause}"):
         read_image(tmp_path / "bad.png")
+
+
+def test_each_file_of_an_ome_set_gives_only_its_own_images(tmp_path):
+    """Micro-Manager saves positions so: a file for each, and each describing all."""
+    uuids = [f"urn:uuid:00000000-0000-4000-8000-00000000000{index}" for index in range(2)]
+    images = "".join(
+        f'<Image ID="Image:{index}"><Pixels ID="Pixels:{index}" DimensionOrder="XYCZT"'
+        f' Type="uint8" SizeX="96" SizeY="64" SizeC="3" SizeZ="1" SizeT="1" PhysicalSizeX="0.1">'
+        f'<Channel ID="Channel:{index}" SamplesPerPixel="3"/><TiffData IFD="0" PlaneCount="1">'
+        f'<UUID FileName="{index}.ome.tif">{uuid}</UUID></TiffData></Pixels></Image>'
+        for index, uuid in enumerate(uuids)
+    )
+    for index, uuid in enumerate(uuids):
+        xml = f'<?xml version="1.0"?><OME UUID="{uuid}">{images}</OME>'
+        path = tmp_path / f"{index}.ome.tif"
+        tifffile.imwrite(path, STACK[index], description=xml, metadata=None, ome=False)
+    frames = list(read_frames(tmp_path))
+    np.testing.assert_array_equal([frame.rgb for frame in frames], STACK[:2])
+    assert [frame.pixel_size_um for frame in frames] == [0.1, 0.1]

@@ -9,21 +9,20 @@ from napari.utils.colormaps import CyclicLabelColormap
 from numpy.typing import NDArray
 from pandas import DataFrame
 
+from napari_wbc.gui.mask_layer import MaskLayer
 from napari_wbc.gui.placement import Placement
 from napari_wbc.io import cell_table
+from napari_wbc.io.exports.overlay import COLORS, caption
 from napari_wbc.types import Cell, CellType
 from napari_wbc.workflows.stacks import Plane
 
 # Bottom to top, by the name of the mask in a Segmentation.
 NAMES = {"rbc": "RBC", "cytoplasm": "cytoplasm", "nucleus": "nucleus"}
 TYPES_NAME = "cell types"
-# Blue, bluish green and yellow: apart for colour-blind eyes, and none is in a smear.
-# One colour a layer, because ids change from frame to frame and would flicker.
-COLORS = {"rbc": "#0080ff", "cytoplasm": "#00c48c", "nucleus": "#ffe800"}
+# The key in a layer's metadata that says which mask it is, whatever the user calls it.
+ROLE = "napari-wbc"
 # Light enough to see the chromatin through, and lightest on the red cells, which are everywhere.
 FILL_OPACITY = {"rbc": 0.2, "cytoplasm": 0.35, "nucleus": 0.5}
-# Dark, for a bright field. The question mark says "unsure" to those who cannot see the red.
-SURE_COLOR, UNSURE_COLOR = "#101020", "#c02000"
 TEXT_POINTS = 10
 # Half the height and half the width of a name, as shares of an image that fills the canvas.
 TEXT_GAP, TEXT_MARGIN = 0.016, 0.075
@@ -33,7 +32,7 @@ PlacedCells = Sequence[tuple[Plane, Cell]]
 
 def mask_layer(mask: str, data: NDArray[Any], placement: Placement, **style: Any) -> Labels:
     colormap = CyclicLabelColormap(colors=["transparent", COLORS[mask]], controls=[0, 0.5, 1])
-    return Labels(data, colormap=colormap, **placement, **style)
+    return MaskLayer(data, colormap=colormap, metadata={ROLE: mask}, **placement, **style)
 
 
 def features(cells: PlacedCells) -> dict[str, list[Any]]:
@@ -89,9 +88,8 @@ def type_positions(cells: PlacedCells, shape: tuple[int, ...]) -> NDArray[np.flo
 
 
 def type_features(cells: PlacedCells) -> Mapping[str, NDArray[Any]]:
-    names = [cell.cell_type.replace("_", " ") + "?" * cell.unsure for _, cell in cells]
-    colors = [UNSURE_COLOR if cell.unsure else SURE_COLOR for _, cell in cells]
-    return {"text": np.array(names, object), "color": np.array(colors, object)}
+    names, colors = np.array([caption(cell) for _, cell in cells], object).reshape(-1, 2).T
+    return {"text": names, "color": colors}
 
 
 def follow_visibility(image: Layer, overlays: Sequence[Layer]) -> None:

@@ -1,6 +1,7 @@
 """Where a layer lies in napari's world, and what its scale says about the pixels."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,11 @@ Placement = dict[str, Any]
 FILLED = 0.95
 
 
-def of_pixels(pixel_size_um: float | None) -> Placement:
-    return {"scale": (pixel_size_um or 1,) * 2, "units": ("um" if pixel_size_um else "pixel",) * 2}
+def of_pixels(pixel_size_um: float | None, ndim: int = 2) -> Placement:
+    return {
+        "scale": (1,) * (ndim - 2) + (pixel_size_um or 1,) * 2,
+        "units": ("pixel",) * (ndim - 2) + ("um" if pixel_size_um else "pixel",) * 2,
+    }
 
 
 def on(layer: Layer) -> Placement:
@@ -43,6 +47,11 @@ def plane_at(layer: Layer, world_point: tuple[float, ...]) -> Plane:
     return tuple(int(i) for i in np.clip(index, 0, last))
 
 
+def plane_in_view(layer: Layer) -> Plane:
+    """The plane that a layer shows. An axis along which it is seen gives -1."""
+    return tuple(np.nan_to_num(layer._data_slice.point[:-2], nan=-1).round().astype(int).tolist())
+
+
 def bring_into_view(viewer: Viewer, layer: Layer) -> None:
     """Fit the view to a layer. napari's own fails beside a stack, and ignores the scene's units."""
     corners = np.zeros((2, viewer.dims.ndim))
@@ -62,16 +71,21 @@ def pixels_of(layer: Layer | None) -> Stack:
     if not isinstance(layer, Image):
         raise ValueError("Select one image layer in the layer list first.")
     data = layer.data[0] if layer.multiscale else layer.data
-    if not layer.rgb:
+    check_rgb(layer.name, layer.rgb, data.shape)
+    return Stack(data, pixel_size_um(layer.scale, layer.units))
+
+
+def check_rgb(name: str, is_rgb: bool, shape: Sequence[int]) -> None:
+    if not is_rgb:
         raise ValueError(
-            f"{layer.name} is not an RGB image: its shape is {tuple(data.shape)}, and cells are"
-            " told apart by colour."
+            f"{name} is not an RGB image: its shape is {tuple(shape)}, and cells are told apart by"
+            " colour."
         )
-    return Stack(data, _pixel_size_um(layer))
 
 
-def _pixel_size_um(layer: Layer) -> float | None:
-    sides = [abs(size) * unit for size, unit in zip(layer.scale, layer.units, strict=True)][-2:]
+def pixel_size_um(scale: Sequence[float], units: Sequence[Any]) -> float | None:
+    """From a layer's scale, if its units are a length."""
+    sides = [abs(size) * unit for size, unit in zip(scale, units, strict=True)][-2:]
     if not all(side.is_compatible_with("um") for side in sides):
         return None
     return math.sqrt(math.prod(side.m_as("um") for side in sides))

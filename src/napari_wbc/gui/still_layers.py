@@ -1,7 +1,7 @@
 """Layers that are made once and then belong to the user: snaps, outlines, intermediate images."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,95 +10,137 @@ from napari.layers import Image, Labels, Layer
 from numpy.typing import NDArray
 
 from napari_wbc.gui import overlays, placement
-from napari_wbc.gui.overlays import NAMES, TYPES_NAME, PlacedCells
+from napari_wbc.gui.files.remeasuring import Remeasuring
+from napari_wbc.gui.files.selection import STEP
+from napari_wbc.gui.mask_layer import MaskLayer
+from napari_wbc.gui.overlays import NAMES, ROLE, TYPES_NAME, PlacedCells
+from napari_wbc.gui.responsive import Steps, in_turns
+from napari_wbc.io.exports.overlay import line_px
 from napari_wbc.types import Step
 from napari_wbc.workflows.analysis import Result
+from napari_wbc.workflows.opening import Opened
 from napari_wbc.workflows.stacks import Plane
 
-# A wider image is shown shrunk, and a thin outline would break up.
-WIDE_PX = 800
+
+def image_layer(rgb: NDArray[np.uint8], pixel_size_um: float | None, name: str) -> Image:
+    return Image(rgb, rgb=True, name=name, **placement.of_pixels(pixel_size_um, rgb.ndim - 1))
 
 
-def add_snap(viewer: Viewer, result: Result, under: Sequence[Layer] = ()) -> Image:
-    """Add a frame with its outlines: on top, or else beneath the layers `under`."""
+def layers_of(opened: Opened) -> list[Layer]:
+    """A file's image and its three masks, for napari to add."""
+    image = image_layer(opened.rgb, opened.pixel_size_um, opened.name)
+    masks = [_mask_layer(image, mask, opened.masks[mask], opened.cells) for mask in in_turns(NAMES)]
+    for layer in in_turns(masks):
+        layer.contour = line_px(layer.data.shape)
+    _join(image, masks)
+    return [image, *masks]
+
+
+def add_opened(viewer: Viewer, opened: Opened) -> Steps:
+    image = viewer.add_layer(image_layer(opened.rgb, opened.pixel_size_um, opened.name))
+    placement.bring_into_view(viewer, image)
+    yield
+    if opened.masks:
+        yield from add_outlines(viewer, image, opened.masks, opened.cells)
+
+
+def add_snap(viewer: Viewer, image: Image, result: Result, under: Sequence[Layer]) -> Steps:
+    """Name and add a frame's layer with its outlines: on top, or beneath the layers `under`."""
     names = (f"snap {number}" for number in itertools.count(1))
     taken = [layer.name + " " for layer in viewer.layers]
-    name = next(name for name in names if not any(old.startswith(name + " ") for old in taken))
-    where = placement.of_pixels(result.pixel_size_um)
-    image = Image(result.frame.rgb.copy(), rgb=True, name=name, **where)
+    image.name = next(name for name in names if not any(t.startswith(name + " ") for t in taken))
     selected = set(viewer.layers.selection)
-    viewer.layers.insert(min(map(viewer.layers.index, under), default=len(viewer.layers)), image)
-    masks = {mask: getattr(result.segmentation, mask).copy() for mask in NAMES}
-    add_outlines(viewer, image, masks, [((), cell) for cell in result.segmentation.cells])
-    if under:
-        viewer.layers.selection = selected
-    else:
+    covering = [index for index, layer in enumerate(viewer.layers) if layer in under]
+    viewer.layers.insert(min(covering, default=len(viewer.layers)), image)
+    if not under:
         placement.bring_into_view(viewer, image)
-    return image
+    masks = {}
+    for mask in NAMES:
+        yield
+        masks[mask] = getattr(result.segmentation, mask).copy()
+    cells = [((), cell) for cell in result.segmentation.cells]
+    yield from add_outlines(viewer, image, masks, cells)
+    if under:
+        viewer.layers.selection = selected & set(viewer.layers)
 
 
 def add_outlines(
     viewer: Viewer, image: Image, masks: Mapping[str, NDArray[Any]], cells: PlacedCells
-) -> None:
+) -> Steps:
     """Add an image's masks and types, named after it and lying exactly on it."""
-    where = placement.on(image)
-    layers: list[Layer] = []
-    for mask, name in NAMES.items():
-        layer = overlays.mask_layer(mask, masks[mask], where, name=f"{image.name} {name}")
-        layer.opacity = 1.0
-        if mask != "rbc":
-            layer.features = overlays.features(cells)
-        layers.append(layer)
+    layers = []
+    for mask in NAMES:
+        yield
+        layers.append(_mask_layer(image, mask, masks[mask], cells))
     if typed := overlays.typed(cells):
-        shape = masks["rbc"].shape
-        layers.append(overlays.types_layer(typed, shape, f"{image.name} {TYPES_NAME}", where))
-    _insert_above(viewer, image, layers)
-    # Last, because from here on every refresh of these layers is slow.
-    for layer in layers[: len(NAMES)]:
-        layer.contour = 2 if max(layer.data.shape[-2:]) > WIDE_PX else 1
-    if image.ndim > 2 and cells:
-        for layer in layers[1:3]:
-            _index_plane_in_view(viewer, layer)
+        name = f"{image.name} {TYPES_NAME}"
+        layers.append(overlays.types_layer(typed, masks["rbc"].shape, name, placement.on(image)))
+    for layer in _inserted_above(viewer, image, layers):
+        # Only now, because adding a layer draws it more than once.
+        if isinstance(layer, Labels):
+            yield
+            layer.contour = line_px(layer.data.shape)
+        yield
+    _join(image, layers)
 
 
-def add_steps(viewer: Viewer, image: Image, plane: Plane, steps: Sequence[Step]) -> None:
+def add_steps(viewer: Viewer, image: Image, plane: Plane, steps: Sequence[Step]) -> Steps:
     """Add a method's intermediate images, the last one on top and the only one shown."""
     layers: list[Layer] = []
     for number, step in enumerate(steps, start=1):
         data = np.array(step.image)[(np.newaxis,) * len(plane)]
         keywords = placement.over_plane(image, plane, step.image.shape[:2])
-        keywords |= {"name": f"{number}. {step.name} ({image.name})"}
+        keywords |= {"name": f"{number}. {step.name} ({image.name})", "metadata": {ROLE: STEP}}
         rgb = step.image.ndim == 3
         layers.append(
-            Labels(data, **keywords) if step.is_labels else Image(data, rgb=rgb, **keywords)
+            MaskLayer(data, **keywords) if step.is_labels else Image(data, rgb=rgb, **keywords)
         )
-    _insert_above(viewer, image, layers)
-    # Only now: a layer that is added hidden has no thumbnail, and breaks napari's 3D view.
-    for layer in layers[:-1]:
-        layer.visible = False
+        yield
+    for layer in _inserted_above(viewer, image, layers):
+        yield
+        # Only now: a layer that is added hidden has no thumbnail, and breaks napari's 3D view.
+        layer.visible = layer is layers[-1]
+        yield
+    overlays.follow_visibility(image, layers)
 
 
-def _insert_above(viewer: Viewer, image: Image, layers: Sequence[Layer]) -> None:
+def _mask_layer(image: Image, mask: str, data: NDArray[Any], cells: PlacedCells) -> Labels:
+    name = f"{image.name} {NAMES[mask]}"
+    layer = overlays.mask_layer(mask, data, placement.on(image), name=name, opacity=1.0)
+    if mask != "rbc":
+        layer.features = overlays.features(cells)
+        if layer.ndim > 2:
+            _index_plane_in_view(layer)
+    return layer
+
+
+def _join(image: Image, layers: Sequence[Layer]) -> None:
+    """`layers` are the masks, and then the types if there are any."""
+    _, cytoplasm, nucleus, *types = layers
+    overlays.follow_visibility(image, layers)
+    Remeasuring(image, [cytoplasm, nucleus], next(iter(types), None))
+
+
+def _inserted_above(viewer: Viewer, image: Image, layers: Iterable[Layer]) -> Iterator[Layer]:
     """Directly above, so that whatever covers the image covers these too."""
-    kept = image in viewer.layers
-    start = viewer.layers.index(image) + 1 if kept else len(viewer.layers)
-    for index, layer in enumerate(layers, start):
-        viewer.layers.insert(index, layer)
-    if kept:
-        image.visible = True
-        overlays.follow_visibility(image, layers)
+    below = image
+    image.visible = True
+    for layer in layers:
+        kept = below in viewer.layers
+        viewer.layers.insert(viewer.layers.index(below) + 1 if kept else len(viewer.layers), layer)
+        yield (below := layer)
+    if image in viewer.layers:
         viewer.layers.selection.active = image
 
 
-def _index_plane_in_view(viewer: Viewer, layer: Labels) -> None:
+def _index_plane_in_view(layer: Labels) -> None:
     """Ids start again in each plane, so only the rows of the plane in view may answer to one."""
-    dims = viewer.dims
     axes = [f"axis_{axis}" for axis in range(layer.ndim - 2)]
 
     def update() -> None:
         table = layer.features
-        if dims.ndim >= layer.ndim and {"label", *axes} <= set(table):
-            in_view = (table[axes].to_numpy() == placement.plane_at(layer, dims.point)).all(axis=1)
+        if {"label", *axes} <= set(table):
+            in_view = (table[axes].to_numpy() == placement.plane_in_view(layer)).all(axis=1)
             layer.features = table.assign(index=table["label"].where(in_view, -1))
 
     layer.events.set_data.connect(update)

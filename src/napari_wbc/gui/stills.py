@@ -8,7 +8,9 @@ from napari.utils import cancelable_progress
 from psygnal import Signal
 
 from napari_wbc.gui import placement, still_layers
+from napari_wbc.gui.files.selection import selected_image
 from napari_wbc.gui.live_layers import LiveLayers
+from napari_wbc.gui.responsive import Steps, Turns
 from napari_wbc.types import RGB, Step
 from napari_wbc.workflows import status
 from napari_wbc.workflows.analysis import Result
@@ -31,6 +33,7 @@ class Stills:
         self._session = session
         self._live = live
         self._job: tuple[_Progress, Callable[[], None]] | None = None
+        self._turns = Turns()
         session.snapped.connect(self._add_snap)
 
     def segment_or_cancel(self) -> None:
@@ -50,11 +53,13 @@ class Stills:
         stack = placement.pixels_of(image)
         plane, analysis = placement.plane_at(image, self._viewer.dims.point), self._session.analysis
 
-        def add(steps: tuple[Step, ...]) -> None:
-            still_layers.add_steps(self._viewer, image, plane, steps)
+        def add(steps: tuple[Step, ...]) -> Steps:
+            yield from still_layers.add_steps(self._viewer, image, plane, steps)
             self._report(image, f"{len(steps)} intermediate images", "The last one is shown.")
 
-        self._session.compute(lambda: analysis.steps(stack.frame(plane)), add)
+        self._session.compute(
+            lambda: analysis.steps(stack.frame(plane)), lambda steps: self._turns.add(add(steps))
+        )
 
     def selected_field(self) -> tuple[str, Callable[[], RGB]] | None:
         """The selected image's name, and a function that reads the plane in view."""
@@ -67,17 +72,18 @@ class Stills:
         return name, lambda: stack.frame(plane).rgb
 
     def end_job(self) -> None:
+        """The dock is closing, and perhaps the viewer with it."""
+        self._turns.cancel()
+        self._end_progress()
+
+    def _end_progress(self) -> None:
         if self._job is not None:
             self._job[0].close()
             self._job = None
             self.progressed.emit(None)
 
     def _selected(self) -> tuple[Image, Stack] | None:
-        """The selected image; or for a mask or points, the image that they lie on."""
-        layers = self._viewer.layers
-        active = layers.selection.active
-        up_to_active = list(layers)[: layers.index(active) + 1] if active is not None else []
-        image = next((layer for layer in up_to_active[::-1] if isinstance(layer, Image)), None)
+        image = selected_image(self._viewer)
         try:
             return image, placement.pixels_of(image)
         except ValueError as error:
@@ -94,10 +100,15 @@ class Stills:
         self._report_snap(result, self._live.layers if self._session.live else [])
 
     def _report_snap(self, result: Result, under: list[Image]) -> Image:
-        image = still_layers.add_snap(self._viewer, result, under)
+        image = still_layers.image_layer(result.frame.rgb.copy(), result.pixel_size_um, "snap")
         found = result.segmentation
-        counts = status.counts(len(found.cells), found.rbc_count)
-        self._report(image, counts, found.reason or found.warning)
+
+        def add() -> Steps:
+            yield from still_layers.add_snap(self._viewer, image, result, under)
+            counts = status.counts(len(found.cells), found.rbc_count)
+            self._report(image, counts, found.reason or found.warning)
+
+        self._turns.add(add())
         return image
 
     def _segment(self, image: Image, stack: Stack) -> None:
@@ -109,14 +120,19 @@ class Stills:
             if bar.is_canceled:
                 cancel()
 
-        def done(labels: StackSegmentation | None) -> None:
-            self.end_job()
+        def add(labels: StackSegmentation | None) -> Steps:
             if labels is not None:
-                still_layers.add_outlines(self._viewer, image, labels.masks, labels.cells)
+                yield from still_layers.add_outlines(
+                    self._viewer, image, labels.masks, labels.cells
+                )
                 counts = status.counts(len(labels.cells), labels.rbc_count)
                 if len(stack) > 1:
                     counts += f" in {labels.planes_done} of {len(stack)} planes"
                 self._report(image, counts, labels.remark)
+
+        def done(labels: StackSegmentation | None) -> None:
+            self._end_progress()
+            self._turns.add(add(labels))
 
         cancel = self._session.segment_stack(stack, progress, done)
         self._job = bar, cancel

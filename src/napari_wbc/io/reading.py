@@ -11,7 +11,7 @@ from pathlib import Path
 
 import cv2
 
-from napari_wbc.pixels import UnfitImageError
+from napari_wbc.pixels import UnfitImageError, check_colored
 from napari_wbc.types import RGB, Frame
 
 IMAGE_SUFFIXES = frozenset({".bmp", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
@@ -59,6 +59,11 @@ def image_files(folder: str | os.PathLike[str]) -> list[Path]:
     return sorted(files, key=_natural_order)
 
 
+def stem(path: Path) -> str:
+    """A file's name without its ending, of which an OME-TIFF's has two parts."""
+    return re.sub(r"(?i)(?<=.)\.ome$", "", path.stem)
+
+
 @contextmanager
 def naming_errors(path: Path) -> Iterator[None]:
     """Turn whatever goes wrong in reading `path` into a ValueError or OSError that names it."""
@@ -98,9 +103,9 @@ def _file_frames(path: Path) -> Iterator[Frame]:
             start = file.read(2)
         if not start:
             raise EOFError("it is empty")
-        if start in TIFF_BYTE_ORDERS:
-            yield from tiff_frames(path)
-        elif path.suffix.lower() in VIDEO_SUFFIXES:
+        if start not in TIFF_BYTE_ORDERS and path.suffix.lower() in VIDEO_SUFFIXES:
             yield from video_frames(path)
-        else:
-            yield from picture_frames(path)
+            return
+        for frame in tiff_frames(path) if start in TIFF_BYTE_ORDERS else picture_frames(path):
+            check_colored(frame.rgb)
+            yield frame

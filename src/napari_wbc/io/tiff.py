@@ -90,7 +90,7 @@ def _images(series: TiffPageSeries, tiff: TiffFile) -> Iterator[NDArray[Any]]:
     elif page.samplesperpixel > 1:
         for number in numbers:
             # Each file of an OME set lists the others' images too, which a folder would repeat.
-            if not series.is_multifile or getattr(series[int(number)], "parent", None) is tiff:
+            if series.is_truncated or getattr(series[int(number)], "parent", tiff) is tiff:
                 yield np.moveaxis(_plane(series, number), page.axes.index("S"), -1)
     else:
         by_channel = np.moveaxis(numbers.reshape(series.shape[:-2]), series.axes.index("C"), -1)

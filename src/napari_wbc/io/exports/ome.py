@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import fields as dataclass_fields
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from uuid import UUID
@@ -93,7 +94,7 @@ def _write_labels(tiff: TiffWriter, field: SegmentedField, scale: dict[str, floa
     dtype = np.result_type(*masks)
     # Plain Deflate, which zlib-ng makes of labels ten times as fast as tifffile's own choice.
     strips = (
-        imagecodecs.zlibng_encode(np.ascontiguousarray(mask[top : top + STRIP_ROWS], dtype), 2)
+        imagecodecs.zlibng_encode(np.asarray(mask[top : top + STRIP_ROWS], dtype).tobytes(), 2)
         for mask in masks
         for top in range(0, len(mask), STRIP_ROWS)
     )
@@ -139,5 +140,7 @@ def _described(cell: Cell) -> dict[str, Any]:
 
 
 def _cell(described: dict[str, Any]) -> Cell:
-    pairs = {name: tuple(described[name]) for name in ("centroid", "bbox")}
-    return Cell(**described | pairs | {"cell_type": CellType(described["cell_type"])})
+    cell = Cell(**described)
+    return replace(
+        cell, centroid=(*cell.centroid,), bbox=(*cell.bbox,), cell_type=CellType(cell.cell_type)
+    )

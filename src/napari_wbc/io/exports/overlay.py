@@ -40,7 +40,7 @@ def line_px(shape: tuple[int, ...]) -> int:
 
 def outlines(labels: NDArray[Any], thickness_px: int) -> NDArray[Any]:
     """The labels within this distance of their edges, and 0 elsewhere."""
-    ids = np.ascontiguousarray(labels, np.uint16 if labels.dtype == np.uint16 else np.float64)
+    ids: NDArray[Any] = labels if labels.dtype == np.uint16 else labels.astype(np.float64)
     cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
     edges = cv2.dilate(ids, cross) != cv2.erode(ids, cross, iterations=thickness_px)
     return cast("NDArray[Any]", labels * edges)

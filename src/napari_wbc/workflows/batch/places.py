@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
 
+from napari_wbc.io import reading
 from napari_wbc.io.exports.writing import FRAME_PART
 from napari_wbc.workflows.batch.receipts import (
     DRAFT_PART,
@@ -31,8 +32,7 @@ class Places:
         self._given: set[str] = set()
 
     def for_input(self, path: Path, folder: Path) -> tuple[Place, Receipt]:
-        stem = path.stem[: -len(".ome")] if path.stem.lower().endswith(".ome") else path.stem
-        stem = os.fsencode(stem)[:MAX_STEM_BYTES].decode(errors="ignore") or "image"
+        stem = os.fsencode(reading.stem(path))[:MAX_STEM_BYTES].decode(errors="ignore") or "image"
         owner = hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()
         return self.claim(folder, stem, owner)
 

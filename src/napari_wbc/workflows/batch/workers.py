@@ -111,10 +111,11 @@ def _serve(pipe: Connection) -> None:
         while True:
             work = pipe.recv()
             try:
-                answer = None, work()
+                result = work()
             except Exception as error:
-                answer = error, None
-            pipe.send(answer)
+                pipe.send((error, None))
+            else:
+                pipe.send((None, result))
 
 
 def _end_with_parent() -> None:

@@ -1,0 +1,89 @@
+"""Which layers belong together, and their contents as something to measure or save."""
+
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+from napari import Viewer
+from napari.layers import Image, Labels, Layer
+
+from napari_wbc.gui import placement
+from napari_wbc.gui.overlays import NAMES, ROLE
+from napari_wbc.io.tables import cell_table
+from napari_wbc.workflows.painted import Painted
+from napari_wbc.workflows.stacks import Stack
+
+LayerData = tuple[Any, dict[str, Any], str]
+"""A layer as napari gives it to a writer: its data, its settings and its kind."""
+
+STEP = "step"
+"""The role of an intermediate image, which lies between an image and its masks."""
+
+WORDS = {"nucle": "nucleus", "cytoplasm": "cytoplasm", "rbc": "rbc", "red cell": "rbc"}
+"""What a layer that is not ours is taken for, by the last of these in its name."""
+
+
+def selected_image(viewer: Viewer) -> Image | None:
+    """The selected image; or for a mask or points, the image that they lie on."""
+    layers, active = list(viewer.layers), viewer.layers.selection.active
+    if active is None or isinstance(active, Image):
+        return active
+    return next(filter(_is_field, layers[layers.index(active) :: -1]), None)
+
+
+def masks_on(viewer: Viewer, image: Image) -> list[Labels]:
+    """One layer for each mask that the image has: the selected one, or else the newest."""
+    above = list(viewer.layers)[viewer.layers.index(image) + 1 :]
+    masks: dict[str, Labels] = {}
+    for layer in takewhile(lambda layer: not _is_field(layer), above):
+        mask = isinstance(layer, Labels) and _mask_of(layer.name, layer.metadata)
+        if mask and (mask not in masks or layer in viewer.layers.selection):
+            masks[mask] = layer
+    if not masks:
+        raise ValueError(f"{image.name} has no outlines yet; segment it first.")
+    return list(masks.values())
+
+
+def painted(layers: Sequence[LayerData]) -> Painted:
+    """One image and its masks. Single planes are copied, since Live writes into its layers."""
+    ((pixels, image),) = [(data, meta) for data, meta, kind in layers if kind == "image"]
+    pixels = _finest(pixels, image)
+    placement.check_rgb(image["name"], image["rgb"], pixels.shape)
+    masks, rows = {}, []
+    for data, meta in ((data, meta) for data, meta, kind in layers if kind == "labels"):
+        mask, labels = _mask_of(meta["name"], meta["metadata"]), _finest(data, meta)
+        if mask is None:
+            raise ValueError(
+                f"What does {meta['name']} hold? Put nucleus, cytoplasm or RBC in its name, or save"
+                " without it."
+            )
+        if mask in masks:
+            raise ValueError(f"Two of the layers are {NAMES[mask]} masks; select only one.")
+        if labels.shape != pixels.shape[:-1]:
+            raise ValueError(
+                f"{meta['name']} has shape {labels.shape}, but {image['name']} has"
+                f" {pixels.shape[:-1]}."
+            )
+        masks[mask] = np.array(labels) if labels.ndim == 2 else labels
+        if set(cell_table([])) <= set(meta["features"]):
+            rows += meta["features"].to_dict("records")
+    size_um = placement.pixel_size_um(image["scale"], image["units"])
+    stack = Stack(np.array(pixels) if pixels.ndim == 3 else pixels, size_um)
+    return Painted(stack, masks, rows)
+
+
+def _finest(data: Any, meta: dict[str, Any]) -> Any:
+    return data[0] if meta["multiscale"] else data
+
+
+def _is_field(layer: Layer) -> bool:
+    return isinstance(layer, Image) and layer.metadata.get(ROLE) != STEP
+
+
+def _mask_of(name: str, metadata: dict[str, Any]) -> str | None:
+    if role := metadata.get(ROLE):
+        return role if role in NAMES else None
+    words = re.findall("|".join(WORDS), name.lower())
+    return WORDS[words[-1]] if words else None

@@ -1,0 +1,65 @@
+"""Long work that leaves the window answering."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import TypeVar
+
+from qtpy.QtCore import QCoreApplication, QTimer
+
+T = TypeVar("T")
+
+Steps = Iterator[None]
+"""Work for the GUI's thread, which yields wherever the window may have a turn."""
+
+TURN_S = 0.01
+
+
+class Turns:
+    """Does pieces of work in order. napari takes tens of milliseconds for each layer added."""
+
+    def __init__(self) -> None:
+        self._waiting: deque[Steps] = deque()
+        self._started = False
+
+    def add(self, steps: Steps) -> None:
+        self._waiting.append(steps)
+        if not self._started:
+            self._started = True
+            QTimer.singleShot(0, self._work)
+
+    def cancel(self) -> None:
+        self._waiting.clear()
+
+    def _work(self) -> None:
+        try:
+            while self._waiting:
+                try:
+                    next(self._waiting[0])
+                except StopIteration:
+                    self._waiting.popleft()
+                QCoreApplication.processEvents()
+        finally:
+            self._started = False
+
+
+class InTurns(list[T]):
+    """Layers for napari to add, which it would otherwise do all in one turn."""
+
+    def __iter__(self) -> Iterator[T]:
+        return in_turns(super().__iter__())
+
+
+def in_turns(items: Iterable[T]) -> Iterator[T]:
+    for item in items:
+        QCoreApplication.processEvents()
+        yield item
+
+
+def wait_for(work: Callable[[], T]) -> T:
+    """Run `work` on another thread, where napari calls us and wants the result on return."""
+    with ThreadPoolExecutor(1, "napari-wbc file") as thread:
+        future = thread.submit(work)
+        while not wait([future], TURN_S).done:
+            QCoreApplication.processEvents()
+        return future.result()
