@@ -5,10 +5,33 @@ from typing import Any
 
 from magicgui.widgets import ComboBox, Container, FloatSpinBox, Label, PushButton, Widget
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QComboBox, QPushButton, QSizePolicy, QVBoxLayout, QWidget
+from qtpy.QtWidgets import (
+    QComboBox,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLineEdit,
+    QPushButton,
+    QScrollArea,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
 
 # Every panel's labels are this wide, so that their controls line up.
 LABEL_WIDTH_PX = 75
+# For what the hand looks for while the eyes are at the eyepieces.
+BUTTON_HEIGHT_PX = 34
+# Both read on napari's dark and on its light background.
+PROBLEM_STYLE = "border-left: 3px solid #e69f00; padding-left: 4px;"
+LIST_STYLE = """
+QListWidget { background: rgba(128, 128, 128, 20); border: none; }
+QListWidget::item { padding: 2px; }
+QListWidget::item:selected { background: #2f74b5; color: white; }
+"""
+MAIN_BUTTON_STYLE = "QPushButton:enabled { background: #2f74b5; color: white; font-weight: bold; }"
+
+Part = Widget | QWidget
 
 
 class Menu(ComboBox):
@@ -38,9 +61,9 @@ class Menu(ComboBox):
 class Section(QWidget):
     """A panel that folds away. superqt's draws its arrow in black, on the dark theme too."""
 
-    def __init__(self, title: str, panel: Widget, *, expanded: bool) -> None:
+    def __init__(self, title: str, panel: Part, *, expanded: bool) -> None:
         super().__init__()
-        self._title, self._panel = title, panel
+        self._title, self._panel = title, native(panel)
         self.heading = QPushButton()
         self.heading.setStyleSheet("text-align: left; background: none; font-weight: bold;")
         self.heading.setCheckable(True)
@@ -49,18 +72,24 @@ class Section(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.heading)
-        layout.addWidget(panel.native)
+        layout.addWidget(self._panel)
         self._expand(expanded)
 
     def _expand(self, expanded: bool) -> None:
         self.heading.setText(f"{'▾' if expanded else '▸'} {self._title}")
-        self._panel.native.setVisible(expanded)
+        self._panel.setVisible(expanded)
 
 
 def button(text: str, tooltip: str, clicked: Callable[[], object]) -> PushButton:
     widget = PushButton(text=text, tooltip=tooltip)
     widget.native.clicked.connect(lambda: clicked())
     return widget
+
+
+def emphasize(widget: PushButton, main: bool) -> None:
+    """Colour the button that is the usual next step."""
+    if bool(widget.native.styleSheet()) != main:
+        widget.native.setStyleSheet(MAIN_BUTTON_STYLE if main else "")
 
 
 def number(unit: str, tooltip: str, changed: Callable[[float], object]) -> FloatSpinBox:
@@ -71,6 +100,28 @@ def number(unit: str, tooltip: str, changed: Callable[[float], object]) -> Float
     widget.native.editingFinished.connect(widget.native.clearFocus)
     widget.changed.connect(lambda value: changed(value))
     return widget
+
+
+def entry(placeholder: str, tooltip: str, edited: Callable[[str], object]) -> QLineEdit:
+    """A line of text that applies when typing is over, and then gives the keys back."""
+    widget = QLineEdit()
+    widget.setPlaceholderText(placeholder)
+    widget.setToolTip(tooltip)
+
+    def finish() -> None:
+        if widget.isModified():
+            widget.setModified(False)
+            edited(widget.text().strip())
+        widget.clearFocus()
+
+    widget.editingFinished.connect(finish)
+    return widget
+
+
+def show_text(widget: QLineEdit, words: str) -> None:
+    """Show a text, without spoiling one that is being typed."""
+    if not widget.isModified() and widget.text() != words:
+        widget.setText(words)
 
 
 def show_number(widget: FloatSpinBox, value: float, limits: tuple[float, float]) -> None:
@@ -108,6 +159,46 @@ def row(*widgets: Widget, label: str = "") -> Container[Widget]:
 
 def column(*widgets: Widget) -> Container[Widget]:
     return _box(widgets, "vertical")
+
+
+def native(part: Part) -> QWidget:
+    return part.native if isinstance(part, Widget) else part
+
+
+def beside(*parts: Part, label: str = "") -> QWidget:
+    """A `row` that takes Qt's own widgets too."""
+    if label:
+        caption = QLabel(label)
+        caption.setFixedWidth(LABEL_WIDTH_PX)
+        parts = (caption, *parts)
+    return _fill(QHBoxLayout(), parts)
+
+
+def above(*parts: Part) -> QWidget:
+    """A `column` that takes Qt's own widgets too."""
+    return _fill(QVBoxLayout(), parts)
+
+
+def page(*parts: Part) -> QScrollArea:
+    """A column that keeps to the top, and scrolls where it is too long."""
+    layout = QVBoxLayout()
+    content = _fill(layout, parts)
+    layout.addStretch()
+    layout.setContentsMargins(0, 6, 0, 0)
+    area = QScrollArea()
+    area.setWidget(content)
+    area.setWidgetResizable(True)
+    area.setFrameShape(QFrame.Shape.NoFrame)
+    return area
+
+
+def _fill(layout: QHBoxLayout | QVBoxLayout, parts: tuple[Part, ...]) -> QWidget:
+    box = QWidget()
+    box.setLayout(layout)
+    layout.setContentsMargins(0, 0, 0, 0)
+    for part in parts:
+        layout.addWidget(native(part))
+    return box
 
 
 def _box(widgets: tuple[Widget, ...], layout: str) -> Container[Widget]:

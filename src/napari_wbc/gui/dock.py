@@ -3,28 +3,42 @@
 from collections.abc import Callable
 
 from napari import Viewer
-from qtpy.QtCore import QSize, Qt, Signal
-from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
+from qtpy.QtCore import QSize, Qt, QTimer, Signal
+from qtpy.QtWidgets import QTabWidget, QVBoxLayout, QWidget
 
 from napari_wbc.gui import controls
 from napari_wbc.gui.camera_panel import CameraPanel
-from napari_wbc.gui.keys import Keys
+from napari_wbc.gui.counting.laboratory_panel import LaboratoryPanel
+from napari_wbc.gui.counting.panel import CountPanel
+from napari_wbc.gui.counting.recent import RecentSlides
+from napari_wbc.gui.exports import ExportPanel
+from napari_wbc.gui.keys import KEYS, Keys
 from napari_wbc.gui.lifetime import Lifetime
 from napari_wbc.gui.live_layers import LiveLayers
 from napari_wbc.gui.method_panel import MethodPanel
+from napari_wbc.gui.review.opener import ReviewOpener
 from napari_wbc.gui.simulator_panel import SimulatorPanel
 from napari_wbc.gui.status_panel import StatusPanel
 from napari_wbc.gui.stills import Stills
 from napari_wbc.microscope import Core, MicroscopeState
+from napari_wbc.workflows.analysis import Result
 from napari_wbc.workflows.session import Session
 from napari_wbc.workflows.sources import BorrowedCore, last_source
 
 # Leaves the picture most of a 1366 px screen.
-WIDTH_PX = 300
+WIDTH_PX = 330
+# Handing the layers back is slow, so not between the stills of a scan.
+SETTLE_MS = 2000
 SEGMENT = "Segment this layer"
+TABS_STYLE = """
+QTabWidget, QTabWidget::pane { border: none; background: none; }
+QTabBar::tab { background: none; border: none; padding: 5px 2px; margin: 0;
+    border-bottom: 2px solid rgba(128, 128, 128, 70); }
+QTabBar::tab:selected { background: none; border: none; border-bottom: 2px solid #3d8fd9; }
+"""
 
 
-class Dock(QScrollArea):
+class Dock(QWidget):
     """Live screening. With `core`, it uses that core's camera and leaves its devices loaded."""
 
     _news = Signal(object)
@@ -35,14 +49,22 @@ class Dock(QScrollArea):
         viewer = getattr(napari_viewer, "__wrapped__", napari_viewer)
         self._news.connect(self._receive, Qt.ConnectionType.QueuedConnection)
         source = last_source() if core is None else BorrowedCore(core)
-        self.session = Session(source, self._news.emit)
+        self.session: Session = Session(source, self._news.emit)
         self.live_layers = LiveLayers.of(viewer)
         self._stills = Stills(viewer, self.session, self.live_layers)
-        self._keys = Keys(self)
+        self._keys = Keys(self, KEYS, self.session.bench, self.session.bench.press)
+        self._settling = QTimer(self)
+        self._settling.setSingleShot(True)
+        self._settling.timeout.connect(self.live_layers.stop)
 
         self.camera: CameraPanel = CameraPanel(self.session)
+        self.review = ReviewOpener(self.session, self)
+        self.count: CountPanel = CountPanel(self.session, self.review.open)
+        self.recent = RecentSlides(self.session)
+        self.laboratory = LaboratoryPanel(self.session)
         self.simulator = SimulatorPanel(self.session)
         self.methods = MethodPanel(self.session, self._stills)
+        self.exports = ExportPanel(viewer, self.session)
         self.status = StatusPanel(self.session)
         self.segment = controls.button(
             SEGMENT,
@@ -52,18 +74,13 @@ class Dock(QScrollArea):
         self._simulator_section = controls.Section(
             "Simulator", self.simulator.widget, expanded=True
         )
-        self._lay_out(
-            self.camera.buttons.native,
-            self.status.figures.native,
-            self.camera.settings.native,
-            self.segment.native,
-            self._simulator_section,
-            controls.Section("Method and template", self.methods.widget, expanded=False),
-            self.status.widget.native,
-        )
+        self.tabs = QTabWidget()
+        self._lay_out()
 
         self.session.state_changed.connect(self._follow_state)
-        self.session.live_result.connect(self.live_layers.show)
+        self.session.live_result.connect(self._show_result)
+        self.session.bench.opened.connect(self._show_count_tab)
+        self.count.progress.cells_changed.connect(self.live_layers.follow_count)
         self.camera.fill.value = self.live_layers.overlays_visible
         self.camera.fill.changed.connect(self.live_layers.set_overlays_visible)
         self._stills.reported.connect(self.status.show_report)
@@ -72,33 +89,64 @@ class Dock(QScrollArea):
         lifetime.opened.connect(self._keys.attach)
         lifetime.closed.connect(self._release)
         self._follow_state(None)
+        self.session.bench.settings.load_profile()
 
     def sizeHint(self) -> QSize:
         return QSize(WIDTH_PX, super().sizeHint().height())
 
-    def _lay_out(self, *parts: QWidget) -> None:
-        page = QWidget()
-        layout = QVBoxLayout(page)
-        for part in parts:
-            layout.addWidget(part)
-        layout.addStretch()
-        self.setWidget(page)
-        self.setWidgetResizable(True)
-        self.setFrameShape(QFrame.Shape.NoFrame)
+    def _lay_out(self) -> None:
+        pages: dict[str, tuple[controls.Part, ...]] = {
+            "Count": (self.count.widget, self.recent.section),
+            "Microscope": (self.camera.settings, self._simulator_section),
+            "Laboratory": (self.laboratory.widget,),
+            "Images": (
+                self.segment,
+                controls.Section("Open and save", self.exports.widget, expanded=True),
+                controls.Section("Method and template", self.methods.widget, expanded=True),
+            ),
+        }
+        for title, parts in pages.items():
+            self.tabs.addTab(controls.page(*parts), title)
+        self.tabs.setStyleSheet(TABS_STYLE)
+        self.tabs.setDocumentMode(True)
+        if bar := self.tabs.tabBar():
+            bar.setExpanding(True)
+            bar.setDrawBase(False)
+            bar.setUsesScrollButtons(False)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(6, 4, 6, 0)
+        layout.addWidget(self.camera.buttons.native)
+        layout.addWidget(self.status.figures.native)
+        layout.addWidget(self.tabs, stretch=1)
+        layout.addWidget(self.status.widget.native)
 
     def _receive(self, news: Callable[[], object]) -> None:
         news()
 
-    def _follow_state(self, state: MicroscopeState | None) -> None:
+    def _show_result(self, result: Result) -> None:
+        self.live_layers.show(result)
         if not self.session.live:
+            self._settling.start(SETTLE_MS)
+
+    def _follow_state(self, state: MicroscopeState | None) -> None:
+        if self.session.live:
+            self._settling.stop()
+        elif not self._settling.isActive():
             self.live_layers.stop()
         self._simulator_section.setVisible(bool(state and state.simulation))
         self._keys.refresh()
+
+    def _show_count_tab(self) -> None:
+        self.tabs.setCurrentIndex(0)
+        if self.session.bench.count is None:
+            self.activateWindow()
+            self.count.name.setFocus()
 
     def _show_progress(self, progress: tuple[int, int] | None) -> None:
         self.segment.text = "Cancel ({} of {} done)".format(*progress) if progress else SEGMENT
 
     def _release(self) -> None:
         self._keys.detach()
+        self._settling.stop()
         self.session.close()
         self._stills.end_job()

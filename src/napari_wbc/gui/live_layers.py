@@ -5,15 +5,19 @@ from typing import Any, ClassVar
 
 import numpy as np
 from napari import Viewer
-from napari.layers import Image, Layer
+from napari.layers import Image, Layer, Points
 from numpy.typing import NDArray
 
+from napari_wbc.counting.observation import Mark
 from napari_wbc.gui import overlays, placement
+from napari_wbc.gui.counting import rings
 from napari_wbc.gui.overlays import NAMES, TYPES_NAME
 from napari_wbc.workflows.analysis import Result
+from napari_wbc.workflows.counting import captions
 
 IMAGE = "live"
-ORDER = (IMAGE, *NAMES, TYPES_NAME)
+COUNTED = "counted"
+ORDER = (IMAGE, *NAMES, COUNTED, TYPES_NAME)
 
 
 class LiveLayers:
@@ -43,6 +47,7 @@ class LiveLayers:
         self._running = False
         self._in_view = False
         self._left: list[tuple[Layer, Any]] = []
+        self._annotated: object = None
         self.shown: Result | None = None
         viewer.layers.events.inserted.connect(self._welcome)
 
@@ -60,7 +65,11 @@ class LiveLayers:
         if not self._running:
             self._start()
         present = self.layers
-        if result is self.shown and self._in_view and len(present) == len(self._layers):
+        same_frame = self.shown is not None and result.segmentation is self.shown.segmentation
+        if same_frame and self._in_view and len(present) == len(self._layers):
+            if result.observation is not None:
+                self.shown = result
+                self._annotate(result)
             return
         self._layers = {role: layer for role, layer in self._layers.items() if layer in present}
         before, self.shown = self.shown or result, result
@@ -73,10 +82,23 @@ class LiveLayers:
             self._show_array(role, data, result)
         if cells or len(self._layers["nucleus"].features):
             overlays.replace_features((self._layers["nucleus"], self._layers["cytoplasm"]), cells)
-        self._show_types(overlays.typed(cells), result)
+        self._annotated = None
+        self._annotate(result)
         if not self._in_view:
             self._place(result)
-        self._overlays[:] = [layer for role, layer in self._layers.items() if role != IMAGE]
+
+    def follow_count(self) -> None:
+        """Bring the marks and types up to date, where no new frame is coming to do so."""
+        shown = self.shown
+        if shown is None or shown.differential is None or len(self.layers) < len(self._layers):
+            return
+        left = [(layer, was) for layer, was in self._left if isinstance(layer, Points)]
+        if not any(_edited(layer, was) for layer, was in left):
+            self._annotate(shown)
+            self._left = [
+                (layer, _contents(layer) if isinstance(layer, Points) else was)
+                for layer, was in self._left
+            ]
 
     def stop(self) -> None:
         """Leave the last frame to the user, and to other plugins."""
@@ -141,6 +163,23 @@ class LiveLayers:
             layer.editable = False
         self._own_arrays[role] = layer.data
 
+    def _annotate(self, result: Result) -> None:
+        cells, marks = captions.captioned_cells(result), captions.counted_marks(result)
+        if (cells, marks) != self._annotated:
+            self._annotated = cells, marks
+            self._show_marks(marks, result)
+            self._show_types(overlays.typed([((), cell) for cell in cells]), result)
+        self._overlays[:] = [layer for role, layer in self._layers.items() if role != IMAGE]
+
+    def _show_marks(self, marks: list[Mark], result: Result) -> None:
+        layer = self._layers.get(COUNTED)
+        centers, sizes = rings.geometry(marks)
+        if layer is None and marks:
+            where = placement.of_pixels(result.pixel_size_um)
+            self._add(COUNTED, rings.layer(centers, sizes, COUNTED, where))
+        elif layer is not None and (marks or len(layer.data)):
+            _move_points(layer, centers, size=sizes)
+
     def _show_types(self, cells: overlays.PlacedCells, result: Result) -> None:
         layer, shape = self._layers.get(TYPES_NAME), result.frame.rgb.shape[:2]
         if layer is None and cells:
@@ -148,15 +187,7 @@ class LiveLayers:
             self._add(TYPES_NAME, overlays.types_layer(cells, shape, TYPES_NAME, where))
         elif layer is not None and (cells or len(layer.data)):
             positions = overlays.type_positions(cells, shape)
-            # Heard, each change has the viewer work out the extent of the whole scene again.
-            with layer.events.blocker_all(), layer.text.events.blocker_all():
-                if len(positions) == len(layer.data):
-                    layer.data[:] = positions
-                else:
-                    layer.data = positions
-                    layer.editable = False
-                layer.features = overlays.type_features(cells)
-            _redraw(layer)
+            _move_points(layer, positions, features=overlays.type_features(cells))
 
     def _add(self, role: str, layer: Layer) -> None:
         layers = self._viewer.layers
@@ -190,6 +221,19 @@ def _copy(role: str, source: NDArray[Any], target: NDArray[Any], result: Result)
     target.fill(0)
     for top, left, bottom, right in (cell.bbox for cell in result.segmentation.cells):
         target[top:bottom, left:right] = source[top:bottom, left:right]
+
+
+def _move_points(layer: Points, positions: NDArray[Any], **attributes: object) -> None:
+    # Heard, each change has the viewer work out the extent of the whole scene again.
+    with layer.events.blocker_all(), layer.text.events.blocker_all():
+        if len(positions) == len(layer.data):
+            layer.data[:] = positions
+        else:
+            layer.data = positions
+            layer.editable = False
+        for name, value in attributes.items():
+            setattr(layer, name, value)
+    _redraw(layer)
 
 
 def _redraw(layer: Layer) -> None:

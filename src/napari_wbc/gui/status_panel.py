@@ -12,8 +12,6 @@ from napari_wbc.workflows.session import Session
 
 # Figures that change with every frame cannot be read.
 REFRESH_MS = 250
-# Reads on napari's dark and on its light background.
-PROBLEM_STYLE = "border-left: 3px solid #e69f00; padding-left: 4px;"
 
 
 class StatusPanel:
@@ -29,7 +27,7 @@ class StatusPanel:
         """On the last snap or segmented layer."""
         self.problem = controls.text()
         for line in (self.remark, self.problem):
-            line.native.setStyleSheet(PROBLEM_STYLE)
+            line.native.setStyleSheet(controls.PROBLEM_STYLE)
         lines = (self.caption, self.remark, self.report, self.problem)
         self.widget = controls.column(*lines)
         for line in lines:

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from typing import Generic, TypeVar
 
 from napari_wbc.types import Frame
@@ -114,5 +115,7 @@ class LiveWorker:
         analysis, fingerprint = self._analysis(), Fingerprint.of(frame)
         last = self._last
         if last is None or last[0] is not analysis or not fingerprint.matches(last[1]):
-            last = self._last = analysis, fingerprint, analysis.segment(frame)
+            # A profile is too slow for every cell of every frame; the count applies it once.
+            result = replace(analysis, typist=None).segment(frame)
+            last = self._last = analysis, fingerprint, result
         return last[2]

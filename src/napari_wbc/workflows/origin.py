@@ -24,4 +24,5 @@ class Origin:
         simulation = state.simulation
         images = simulation is not None and simulation.focus_um is None
         rendered = simulation is not None and not images
-        return cls(source.name, source, state.objective, simulated=rendered, still=images)
+        still = images or state.stills
+        return cls(source.name, source, state.objective, simulated=rendered, still=still)

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from psygnal import Signal
 
-from napari_wbc.microscope import Microscope, MicroscopeState, Simulation
+from napari_wbc.microscope import Camera, MicroscopeState, Simulation
 from napari_wbc.segmentation import Template
 from napari_wbc.types import RGB, Frame, Method
 from napari_wbc.workflows import status
@@ -52,10 +52,16 @@ class Session:
         self._stills = Newest(self._post, self._deliver_still)
         self.bench = Bench(self)
         """The count, and the laboratory's settings."""
+        self.bench.settings.changed.connect(self._follow_profile)
 
     @property
     def live(self) -> bool:
         return self.state is not None and self.state.live
+
+    @property
+    def simulating(self) -> bool:
+        """Whether Live shows the simulated smear."""
+        return self.live and self._threads is not None and self._threads.origin.simulated
 
     def rates(self) -> str:
         if self._threads is None:
@@ -65,20 +71,20 @@ class Session:
 
     def open(self, source: Source, *, live: bool = False) -> None:
         self.source, self._live_wanted = source, live
-        self._command(Microscope.start_live if live else Microscope.stop_live)
+        self._command(lambda camera: camera.start_live() if live else camera.stop_live())
 
     def set_live(self, live: bool) -> None:
         self._live_wanted = live
         if live:
-            self._command(Microscope.start_live)
+            self._command(lambda camera: camera.start_live())
         else:
-            self.adjust(Microscope.stop_live)
+            self.adjust(lambda camera: camera.stop_live())
 
     def snap(self) -> None:
         """Take a frame to keep. A count that is under way counts it too."""
         threads, source = self._request(), self.source
 
-        def snap(microscope: Microscope) -> None:
+        def snap(microscope: Camera) -> None:
             frame, origin = microscope.snap(), Origin.of(source, microscope.state())
             threads.take(frame, origin, lambda result: threads.post(self.snapped.emit, result))
 
@@ -117,10 +123,22 @@ class Session:
         threads = self._request()
         threads.run(threads.stills, work, done)
 
-    def store(self, work: Callable[[], T], done: Callable[[T], object] = lambda _: None) -> None:
+    def store(
+        self, work: Callable[[], T], done: Callable[[T], object] = lambda _: None
+    ) -> Future[None]:
         """Read or write files in the background, in order. Closing waits for it."""
         threads = self._running()
-        threads.run(threads.files, work, done)
+        return threads.run(threads.files, work, done)
+
+    def attempt(self, action: Callable[[], object]) -> bool:
+        """Do something at once. False where it is refused, and `failed` says why."""
+        self.requested.emit()
+        try:
+            action()
+        except (ValueError, OSError) as error:
+            self.failed.emit(status.sentence(error))
+            return False
+        return True
 
     def tell(self, receiver: Callable[..., object], *news: object) -> None:
         """From any thread, pass news to the one that wants it."""
@@ -167,7 +185,7 @@ class Session:
     def _command(self, command: Command) -> None:
         threads, source = self._request(), self.source
 
-        def run(microscope: Microscope) -> None:
+        def run(microscope: Camera) -> None:
             threads.source = source
             command(microscope)
 
@@ -203,6 +221,10 @@ class Session:
                 )
             return self._threads
 
+    def _follow_profile(self) -> None:
+        if (typist := self.bench.settings.typist) != self.analysis.typist:
+            self.analysis = replace(self.analysis, typist=typist)
+
     def _watch(self) -> None:
-        if self._live_wanted and (count := self.bench.count):
-            count.check_camera()
+        if count := self.bench.count:
+            count.check_camera(expected=self._live_wanted)

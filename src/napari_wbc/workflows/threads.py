@@ -41,6 +41,7 @@ class Threads:
         """That of the command in hand. Only the camera's thread sets it."""
         self.origin = Origin()
         """Of the camera's frames."""
+        self._one_by_one = False
         self._post = post
         self._on_state = on_state
         self._on_failure = on_failure
@@ -48,10 +49,9 @@ class Threads:
         self.stills = ThreadPoolExecutor(1, "napari-wbc stills")
         self.stacks = ThreadPoolExecutor(1, "napari-wbc stacks")
         self.files = ThreadPoolExecutor(1, "napari-wbc files")
-        self.live = LiveWorker(analysis, count, Newest(self.post, on_result).put, self.fail)
-        self.camera = CameraThread(
-            lambda frame: self.live.offer(frame, self.origin), self._tell_state, self.fail
-        )
+        self._results = Newest(self.post, on_result)
+        self.live = LiveWorker(analysis, count, self._results.put, self.fail)
+        self.camera = CameraThread(self._pass_on, self._tell_state, self.fail)
         # On its own, since the camera and the worker are what may hang.
         self._closing = threading.Event()
         self._watchdog = threading.Thread(
@@ -84,14 +84,14 @@ class Threads:
 
     def run(
         self, thread: ThreadPoolExecutor, work: Callable[[], T], done: Callable[[T], object]
-    ) -> None:
+    ) -> Future[None]:
         def task() -> None:
             try:
                 self.post(done, work())
             except Exception as error:
                 self.fail(error)
 
-        thread.submit(task)
+        return thread.submit(task)
 
     def close(self) -> None:
         self.closed = True
@@ -103,9 +103,15 @@ class Threads:
         self.stacks.shutdown(cancel_futures=True)
         self.files.shutdown()
 
+    def _pass_on(self, frame: Frame) -> None:
+        if self._one_by_one:
+            self.take(frame, self.origin, self._results.put)
+        else:
+            self.live.offer(frame, self.origin)
+
     def _tell_state(self, state: MicroscopeState | None) -> None:
         if state is not None and self.source is not None:
-            self.origin = Origin.of(self.source, state)
+            self.origin, self._one_by_one = Origin.of(self.source, state), state.stills
         self.post(self._on_state, state)
 
     def _watch(self, watch: Callable[[], object]) -> None:

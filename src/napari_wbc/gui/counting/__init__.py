@@ -1,0 +1,1 @@
+"""Counting in the dock: the tally, the gauges, the sounds and the laboratory's settings."""

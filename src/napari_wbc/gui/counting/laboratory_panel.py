@@ -1,0 +1,104 @@
+"""The laboratory's settings: its profile, its rows and keys, and where its slides are kept."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from qtpy.QtWidgets import QCheckBox, QFileDialog, QMessageBox
+
+from napari_wbc.gui import controls
+from napari_wbc.gui.counting.rows_editor import RowsEditor
+from napari_wbc.workflows.session import Session
+
+NO_PROFILE = "Off"
+
+
+class LaboratoryPanel:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._settings = settings = session.bench.settings
+        self.problem = controls.text()
+        self.problem.native.setStyleSheet(controls.PROBLEM_STYLE)
+        self.profile = controls.Menu(
+            "A profile learns your stain from the cells that you review", settings.use_profile
+        )
+        self.reset = controls.button("Reset…", "Forget what this profile has learnt", self._reset)
+        self.new_profile = controls.entry("Name of a new profile", "Enter makes it", self._create)
+        self.learnt = controls.text()
+        self.rows = RowsEditor(settings, self._attempt)
+        self.new_row = controls.entry(
+            "Add a row, such as Plasma cells", "Enter adds it", self._add_row
+        )
+        self.reference_name = controls.entry(
+            "",
+            "What the report calls these reference intervals",
+            lambda name: settings.change_conventions(reference_name=name),
+        )
+        self.smudge = QCheckBox("Count smudge cells as lymphocytes")
+        self.smudge.clicked.connect(lambda on: settings.change_conventions(smudge_as_lymphocyte=on))
+        self.sound = QCheckBox("Sounds")
+        self.sound.clicked.connect(lambda on: settings.change(sound=on))
+        self.folder = controls.text()
+        self.browse = controls.button("Folder for slides…", "For new counts", self._browse)
+        learning = controls.above(
+            controls.beside(self.profile, self.reset), self.learnt, self.new_profile
+        )
+        rows = controls.above(
+            controls.beside(self.reference_name, label="Intervals"),
+            self.rows,
+            self.new_row,
+            self.smudge,
+        )
+        self.widget = controls.above(
+            self.problem,
+            controls.Section("Profile", learning, expanded=True),
+            controls.Section("Rows, keys and reference intervals", rows, expanded=False),
+            self.sound,
+            self.browse,
+            self.folder,
+        )
+        settings.changed.connect(self._show)
+        self._show()
+
+    def _show(self) -> None:
+        settings = self._settings
+        laboratory, profile = settings.laboratory, settings.profile
+        controls.say(self.problem, settings.problem and f"{settings.problem} No change is saved.")
+        names = {name.casefold(): name for name in (laboratory.profile, *settings.profile_names)}
+        choices = [(NO_PROFILE, ""), *((name, name) for _, name in sorted(names.items()) if name)]
+        self.profile.offer(choices, names[laboratory.profile.casefold()])
+        self.reset.enabled = bool(laboratory.profile)
+        held = (
+            f"It holds {len(profile.examples)} reviewed cells, and learns from each signed count."
+        )
+        controls.say(
+            self.learnt, held if profile.name else "The network types the cells as shipped."
+        )
+        self.rows.refresh()
+        controls.show_text(self.reference_name, laboratory.conventions.reference_name)
+        self.smudge.setChecked(laboratory.conventions.smudge_as_lymphocyte)
+        self.sound.setChecked(laboratory.sound)
+        controls.say(self.folder, str(laboratory.records_folder))
+
+    def _attempt(self, change: Callable[[], object]) -> None:
+        self._session.attempt(change)
+        self._show()
+
+    def _create(self, name: str) -> None:
+        self.new_profile.clear()
+        if name:
+            self._settings.use_profile(name)
+
+    def _add_row(self, name: str) -> None:
+        if not name or self._session.attempt(lambda: self._settings.add_row(name)):
+            self.new_row.clear()
+
+    def _reset(self) -> None:
+        question = "Forget every cell that this profile has learnt? Signed counts do not change."
+        answer = QMessageBox.question(self.widget, "Reset the profile", question)
+        if answer == QMessageBox.StandardButton.Yes:
+            self._settings.reset_profile()
+
+    def _browse(self) -> None:
+        before = str(self._settings.laboratory.records_folder)
+        if folder := QFileDialog.getExistingDirectory(self.widget, "Keep new slides in", before):
+            self._settings.change(records_folder=Path(folder))

@@ -1,0 +1,42 @@
+"""Keeps one review window, for as long as its count is in hand."""
+
+from collections.abc import Callable
+
+from qtpy.QtWidgets import QWidget
+
+from napari_wbc.counting.cells import View
+from napari_wbc.gui.review.window import ReviewWindow
+from napari_wbc.workflows.session import Session
+
+# Shows that napari's window is still there, behind.
+INSET_PX = 12
+
+
+class ReviewOpener:
+    def __init__(self, session: Session, dock: QWidget) -> None:
+        self.window: ReviewWindow | None = None
+        self.go_to: Callable[[View], object] | None = None
+        """Takes the stage back to a cell. It is offered where the stage's position is known."""
+        self._session = session
+        self._dock = dock
+        session.bench.opened.connect(self._follow)
+
+    def open(self) -> None:
+        """Nothing is counted during a review."""
+        if (count := self._session.bench.count) is None:
+            return
+        self._session.bench.set_paused(True)
+        if self.window is None:
+            self.window = ReviewWindow(self._session, count, self._dock, self.go_to)
+            main = self._dock
+            while parent := main.parentWidget():
+                main = parent
+            self.window.setGeometry(main.geometry().adjusted(*[INSET_PX] * 2, *[-INSET_PX] * 2))
+        self.window.show()
+        self.window.raise_()
+        self.window.activateWindow()
+
+    def _follow(self) -> None:
+        window, self.window = self.window, None
+        if window is not None:
+            window.discard()

@@ -1,0 +1,159 @@
+"""One slide's count at the microscope."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+from enum import Enum, auto
+
+from napari_wbc.counting.cells import CountedCell
+from napari_wbc.counting.counter import Counter
+from napari_wbc.counting.observation import Observation
+from napari_wbc.io.record import Record
+from napari_wbc.types import Cell, Frame
+from napari_wbc.workflows.analysis import Result
+from napari_wbc.workflows.counting.admission import Admission
+from napari_wbc.workflows.counting.cues import Announcer, Cue
+from napari_wbc.workflows.counting.review import Review
+from napari_wbc.workflows.origin import Origin
+
+# Stills from a new source wait for the answer; each holds tens of megabytes.
+MOST_WAITING = 10
+
+
+class Stage(Enum):
+    COUNTING = auto()
+    PAUSED = auto()
+    COMPLETE = auto()
+    """At the target. An undo or a higher target sets it counting again."""
+    SIGNED = auto()
+
+
+class SlideCount:
+    """Feeds frames to a counter, and tells `on_cue` what to sound, on the caller's thread."""
+
+    def __init__(self, record: Record, on_cue: Callable[[Cue], object], *, paused: bool) -> None:
+        self.record = record
+        self.differential = record.differential
+        self.review = Review(self.differential)
+        self.paused = paused
+        self.allow_thick = False
+        self.typist: Callable[[Cell], Cell] | None = None
+        self.observation = Observation()
+        """The latest."""
+        self._on_cue = on_cue
+        self._admission = Admission(self.differential)
+        self._announcer = Announcer()
+        self._counter: Counter | None = None
+        self._feeding = threading.RLock()
+        self._streaming = False
+        self._last_still: tuple[object, ...] = ()
+        self._waiting: deque[tuple[Frame, Result, Origin]] = deque(maxlen=MOST_WAITING)
+
+    @property
+    def stage(self) -> Stage:
+        if self.differential.details.signature is not None:
+            return Stage.SIGNED
+        if self.differential.complete:
+            return Stage.COMPLETE
+        return Stage.PAUSED if self.paused else Stage.COUNTING
+
+    @property
+    def asking(self) -> bool:
+        """Whether it waits to hear that this is the same slide."""
+        return self.observation.asking and self.stage is Stage.COUNTING
+
+    @property
+    def last_cell(self) -> CountedCell | None:
+        return next((cell for cell in self.differential.everything[::-1] if cell.counted), None)
+
+    def see(self, frame: Frame, result: Result, origin: Origin) -> Result:
+        """Count a frame. The result may be an earlier frame's, which differed only by noise."""
+        with self._feeding:
+            # A record that was opened only for review has nothing to do with the slide in view.
+            reviewing = self.paused and self._counter is None
+            if reviewing or self.differential.details.by_hand or self.stage is Stage.SIGNED:
+                return result
+            # A folder's camera shows each image many times.
+            still = result.segmentation, self.stage, self.allow_thick
+            if not origin.still or still != self._last_still:
+                self._last_still = still if origin.still else ()
+                try:
+                    self._observe(frame, result, origin)
+                except ValueError:
+                    if self.differential.details.signature is None:  # or signed this very moment
+                        raise
+            return replace(result, observation=self.observation, differential=self.differential)
+
+    def same_slide(self) -> None:
+        """Answer `asking`. It waits for the frame in hand, so the GUI's thread must not call it."""
+        with self._feeding:
+            self._admission.same_slide()
+            if self._counter is not None:
+                self._announce_cells(self._counter.same_slide())
+            self.observation, self._last_still = Observation(), ()
+            for _ in range(len(self._waiting)):
+                self.see(*self._waiting.popleft())
+
+    def check_camera(self, *, expected: bool) -> None:
+        """Call it a few times a second, saying whether the camera should be running."""
+        self._streaming &= expected
+        if self._streaming and self._counter is not None:
+            self._counter.paused = self.stage is not Stage.COUNTING
+            if warning := self._counter.check_camera(time.perf_counter()):
+                self._tell(warning, still=False)
+        elif self.observation.missing_slide and not expected:
+            self.observation = Observation()
+
+    def press(self, row: str) -> None:
+        """A type key: by hand it counts a cell, and otherwise it retypes the last one."""
+        if not self.differential.details.by_hand:
+            if cell := self.last_cell:
+                self.differential.retype([cell.id], row)
+            self._on_cue(Cue.CHANGED if cell else Cue.REFUSED)
+        elif self.stage is Stage.COUNTING:
+            self._announce_cells((self.differential.add_by_hand(row).id,))
+        else:
+            self._on_cue(Cue.CHIME if self.stage is Stage.COMPLETE else Cue.REFUSED)
+
+    def undo(self) -> None:
+        self._on_cue(Cue.CHANGED if self.differential.undo() else Cue.REFUSED)
+
+    def close(self) -> None:
+        """Stop counting, and close the record. OSError, and it stays open, if it is not saved."""
+        with self._feeding:
+            self.paused = True
+            self.record.close()
+            self._counter = None
+
+    def _observe(self, frame: Frame, result: Result, origin: Origin) -> None:
+        counting = self.stage is Stage.COUNTING
+        observation = self._admission.objection(result, origin)
+        self._streaming = observation is None and not origin.still
+        if observation is None:
+            self._admission.admit(result, origin)
+            counter = self._counter = self._counter or Counter(self.differential, live=True)
+            counter.paused, counter.allow_thick = not counting, self.allow_thick
+            counter.typist = self.typist
+            observation = counter.see(frame, result.segmentation, still=origin.still)
+        elif observation.asking and origin.still and counting:
+            self._waiting.append((frame, result, origin))
+        if counting:
+            self._announce_cells(observation.counted)
+            self._tell(observation, still=origin.still)
+        else:
+            self.observation = observation
+
+    def _announce_cells(self, cell_ids: tuple[int, ...]) -> None:
+        with self.differential.lock:
+            cells = [self.differential[i] for i in cell_ids if i in self.differential]
+        for cell in cells:
+            self._on_cue(Cue.UNSURE if cell.unsure else Cue.TICK)
+        if cells and self.differential.complete:
+            self._on_cue(Cue.CHIME)
+
+    def _tell(self, observation: Observation, *, still: bool) -> None:
+        self.observation = observation
+        if cue := self._announcer.hear(observation, time.perf_counter(), still=still):
+            self._on_cue(cue)

@@ -1,0 +1,36 @@
+"""Figures as people type them, with a decimal point or a comma."""
+
+import re
+import unicodedata
+
+_NUMBER = r"(\d+(?:[.,]\d*)?|[.,]\d+)"
+
+
+def white_count(text: str) -> float | None:
+    """The analyser's count in 10⁹/L; None for an empty text."""
+    if not (text := _plain(text)):
+        return None
+    if not re.fullmatch(_NUMBER, text):
+        raise ValueError(
+            f"The white-cell count must be a number in 10⁹/L, such as 7.2, not {text}."
+        )
+    if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text):
+        raise ValueError(f"{text} may be a count for each µL; give it in 10⁹/L, such as 7.2.")
+    return _value(text)
+
+
+def limits(text: str) -> tuple[float, float] | None:
+    """A reference interval in per cent; None for an empty text."""
+    if not (text := _plain(text).replace("%", "").strip()):
+        return None
+    if match := re.fullmatch(rf"(?:{_NUMBER}\s*(?:[-–—− ]|to)|<=?|≤)\s*{_NUMBER}", text):
+        return _value(match[1] or "0"), _value(match[2])
+    raise ValueError(f"A reference interval must be two numbers, such as 43-72, not {text}.")
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).strip()
+
+
+def _value(number: str) -> float:
+    return float(number.replace(",", "."))
