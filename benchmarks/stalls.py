@@ -1,11 +1,13 @@
 """The longest that the window goes unanswered while snaps are added, painted, saved and opened.
 
-The window is not shown, so painting is left out. The machine must be idle.
+The window is not shown, so painting is left out. The machine must be idle. Python's own full
+collections stop any napari now and then, so the stalls are given with and without them.
 
 xvfb-run -a uv run --extra pyqt6 python benchmarks/stalls.py
 """
 
 import argparse
+import gc
 import tempfile
 import time
 from collections.abc import Callable
@@ -19,7 +21,6 @@ from qtpy.QtCore import QEventLoop, Qt, QTimer
 from qtpy.QtWidgets import QFileDialog
 
 from napari_wbc.gui import Dock
-from napari_wbc.gui.exports import ExportPanel
 from napari_wbc.io.exports import Format
 from napari_wbc.io.exports.writing import SUFFIXES
 from napari_wbc.simulator import Slide
@@ -30,11 +31,15 @@ FIELDS = {3: ((1542, 2080), 70), 20: ((3648, 5472), 180)}
 
 def report(name: str, start: Callable[[], object], is_done: Callable[[], object]) -> None:
     """A timer that should fire every millisecond: the longest wait for it is the stall."""
-    ticks = [(time.perf_counter(), time.thread_time())]
+    ticks, collecting_s = [(time.perf_counter(),) * 2], 0.0
     loop, timer = QEventLoop(), QTimer()
 
+    def collection(phase: str, _: object) -> None:
+        nonlocal collecting_s
+        collecting_s += time.perf_counter() * (1 if phase == "stop" else -1)
+
     def tick() -> None:
-        ticks.append((time.perf_counter(), time.thread_time()))
+        ticks.append((now := time.perf_counter(), now - collecting_s))
         if is_done():
             loop.quit()
 
@@ -42,15 +47,17 @@ def report(name: str, start: Callable[[], object], is_done: Callable[[], object]
     timer.timeout.connect(tick)
     timer.start(1)
     QTimer.singleShot(0, start)
+    gc.callbacks.append(collection)
     loop.exec()
+    gc.callbacks.remove(collection)
     timer.stop()
     tick()
-    wall_ms, cpu_ms = 1000 * np.diff(ticks, axis=0).max(axis=0)
-    print(f"| {name} | {wall_ms:.0f} | {cpu_ms:.0f} | {ticks[-1][0] - ticks[0][0]:.2f} |")
+    stall_ms, own_ms = 1000 * np.diff(ticks, axis=0).max(axis=0)
+    print(f"| {name} | {stall_ms:.0f} | {own_ms:.0f} | {ticks[-1][0] - ticks[0][0]:.2f} |")
 
 
 def measure(viewer: napari.Viewer, dock: Dock, frame: Frame, folder: Path) -> None:
-    layers, panel = viewer.layers, ExportPanel(viewer, dock.session)
+    layers, panel = viewer.layers, dock.exports
     result = dock.session.analysis.segment(frame)
     for count in (5, 10):
         report(
@@ -92,7 +99,7 @@ def main() -> None:
     for megapixels in parser.parse_args().megapixels:
         shape, rbc_px = FIELDS[megapixels]
         frame = Frame(slide.render(place, shape, 7.5 / rbc_px), 7.5 / rbc_px)
-        print(f"| {megapixels} megapixels | Longest stall, ms | Its own CPU, ms | In all, s |")
+        print(f"| {megapixels} megapixels | Longest stall, ms | Less collections | In all, s |")
         with tempfile.TemporaryDirectory() as folder:
             measure(viewer, dock, frame, Path(folder))
     viewer.close()

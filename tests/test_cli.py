@@ -85,6 +85,16 @@ def test_a_bad_file_is_passed_over_and_the_exit_status_says_so():
     assert Path("out/[red]é.csv").exists()
 
 
+def test_the_formats_are_chosen_and_a_second_run_does_only_what_is_left():
+    command = f"segment {FIELD} --out out --format png --format GeoJSON"
+    assert "all nucleated 1" in " ".join(run(command).stdout.split())
+    names = {path.name for path in Path("out").glob("[!.]*")}
+    assert names == {"[red]é.overlay.png", "[red]é.geojson", "summary.csv"}
+    again = run(command).stdout
+    assert "1 of them in an earlier run" in again
+    assert "all nucleated 1" in " ".join(again.split())
+
+
 def test_evaluate_prints_the_figures_and_writes_the_page():
     result = run("evaluate smears --out out")
     assert result.exit_code == 0
@@ -104,6 +114,7 @@ def test_evaluate_prints_the_figures_and_writes_the_page():
         (f"segment {FIELD} --out out --template smears/images/blank.png", "blank.png: "),
         (f"segment {FIELD} --out out --template nowhere.png", "nowhere.png: "),
         (f"segment {FIELD} --out smears/images.csv", "cannot be written"),
+        (f"segment {FIELD} --out out --workers 2 --scheduler 127.0.0.1:0", "a cluster has its own"),
         ("evaluate nowhere", "no such folder"),
         ("evaluate smears --split test", "its splits: check, val"),
         ("--config nowhere.cfg", "nowhere.cfg: "),

@@ -6,14 +6,14 @@ import pytest
 import tifffile
 from qtpy.QtWidgets import QFileDialog
 
-from napari_wbc.gui.exports import TITLES, ExportPanel
+from napari_wbc.gui.exports import TITLES
 from napari_wbc.io.exports import Format
 from napari_wbc.segmentation import segment
 
 
 @pytest.fixture
 def panel(user):
-    return ExportPanel(user.viewer, user.dock.session)
+    return user.dock.exports
 
 
 @pytest.fixture

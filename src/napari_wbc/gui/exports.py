@@ -69,7 +69,7 @@ class ExportPanel:
                 raise ValueError("Select one image layer in the layer list first.")
             # Before the dialog, behind which Live goes on: what is saved is what was seen.
             layers = [image, *selection.masks_on(self._viewer, image)]
-            contents = [layer.as_layer_data_tuple() for layer in layers]
+            contents = selection.snapshot([layer.as_layer_data_tuple() for layer in layers])
             masks, source = selection.painted(contents), image.name
         except ValueError as error:
             self._session.failed.emit(status.sentence(error))

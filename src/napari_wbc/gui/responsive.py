@@ -1,7 +1,7 @@
 """Long work that leaves the window answering."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
@@ -41,19 +41,6 @@ class Turns:
                 QCoreApplication.processEvents()
         finally:
             self._started = False
-
-
-class InTurns(list[T]):
-    """Layers for napari to add, which it would otherwise do all in one turn."""
-
-    def __iter__(self) -> Iterator[T]:
-        return in_turns(super().__iter__())
-
-
-def in_turns(items: Iterable[T]) -> Iterator[T]:
-    for item in items:
-        QCoreApplication.processEvents()
-        yield item
 
 
 def wait_for(work: Callable[[], T]) -> T:

@@ -14,7 +14,7 @@ from napari_wbc.gui.files.remeasuring import Remeasuring
 from napari_wbc.gui.files.selection import STEP
 from napari_wbc.gui.mask_layer import MaskLayer
 from napari_wbc.gui.overlays import NAMES, ROLE, TYPES_NAME, PlacedCells
-from napari_wbc.gui.responsive import Steps, in_turns
+from napari_wbc.gui.responsive import Steps
 from napari_wbc.io.exports.overlay import line_px
 from napari_wbc.types import Step
 from napari_wbc.workflows.analysis import Result
@@ -29,8 +29,8 @@ def image_layer(rgb: NDArray[np.uint8], pixel_size_um: float | None, name: str) 
 def layers_of(opened: Opened) -> list[Layer]:
     """A file's image and its three masks, for napari to add."""
     image = image_layer(opened.rgb, opened.pixel_size_um, opened.name)
-    masks = [_mask_layer(image, mask, opened.masks[mask], opened.cells) for mask in in_turns(NAMES)]
-    for layer in in_turns(masks):
+    masks = [_mask_layer(image, mask, opened.masks[mask], opened.cells) for mask in NAMES]
+    for layer in masks:
         layer.contour = line_px(layer.data.shape)
     _join(image, masks)
     return [image, *masks]

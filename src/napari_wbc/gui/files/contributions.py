@@ -8,8 +8,8 @@ from pathlib import Path
 from napari.layers import Layer
 
 from napari_wbc.gui import still_layers
-from napari_wbc.gui.files.selection import LayerData, painted
-from napari_wbc.gui.responsive import InTurns, wait_for
+from napari_wbc.gui.files.selection import LayerData, painted, snapshot
+from napari_wbc.gui.responsive import wait_for
 from napari_wbc.io.exports.ome import holds_labels
 from napari_wbc.io.exports.writing import SUFFIXES, Format, export_fields
 from napari_wbc.workflows.opening import open_file
@@ -34,11 +34,11 @@ def with_ending(path: Path, kind: Format) -> Path:
 
 def _read(path: Paths) -> list[Layer]:
     files = wait_for(lambda: [each for file in _listed(path) for each in open_file(file)])
-    return InTurns(layer for opened in files for layer in still_layers.layers_of(opened))
+    return [layer for opened in files for layer in still_layers.layers_of(opened)]
 
 
 def _write(kind: Format, path: str, layers: Sequence[LayerData]) -> list[str]:
-    masks, target = painted(layers), with_ending(Path(path), kind)
+    masks, target = painted(snapshot(layers)), with_ending(Path(path), kind)
     name = next(meta["name"] for _, meta, layer_type in layers if layer_type == "image")
     return [str(file) for file in wait_for(lambda: export_fields(target, masks.fields(), name))]
 

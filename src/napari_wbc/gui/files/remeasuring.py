@@ -56,7 +56,7 @@ class Remeasuring:
         axes = [f"axis_{axis}" for axis in range(len(plane))]
         for layer in self._masks:
             old = layer.features
-            others = old[(old.reindex(columns=axes) != plane).any(axis=1)] if plane else old[:0]
+            others = old[(old.reindex(columns=axes).to_numpy() != plane).any(axis=1)]
             layer.features = _joined(others, pd.DataFrame(overlays.features(cells)))
         if (types := self._types) is not None:
             typed, kept = overlays.typed(cells), (types.data[:, :-2] != plane).any(axis=1)

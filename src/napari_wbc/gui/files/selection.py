@@ -47,7 +47,7 @@ def masks_on(viewer: Viewer, image: Image) -> list[Labels]:
 
 
 def painted(layers: Sequence[LayerData]) -> Painted:
-    """One image and its masks. Single planes are copied, since Live writes into its layers."""
+    """From one image and its masks."""
     ((pixels, image),) = [(data, meta) for data, meta, kind in layers if kind == "image"]
     pixels = _finest(pixels, image)
     placement.check_rgb(image["name"], image["rgb"], pixels.shape)
@@ -66,12 +66,23 @@ def painted(layers: Sequence[LayerData]) -> Painted:
                 f"{meta['name']} has shape {labels.shape}, but {image['name']} has"
                 f" {pixels.shape[:-1]}."
             )
-        masks[mask] = np.array(labels) if labels.ndim == 2 else labels
+        masks[mask] = labels
         if set(cell_table([])) <= set(meta["features"]):
             rows += meta["features"].to_dict("records")
     size_um = placement.pixel_size_um(image["scale"], image["units"])
-    stack = Stack(np.array(pixels) if pixels.ndim == 3 else pixels, size_um)
-    return Painted(stack, masks, rows)
+    return Painted(Stack(pixels, size_um), masks, rows)
+
+
+def snapshot(layers: Sequence[LayerData]) -> list[LayerData]:
+    """With copies of single planes, since Live and the brush go on writing into theirs."""
+    return [
+        (
+            data.copy() if isinstance(data, np.ndarray) and len(meta["scale"]) == 2 else data,
+            meta,
+            kind,
+        )
+        for data, meta, kind in layers
+    ]
 
 
 def _finest(data: Any, meta: dict[str, Any]) -> Any:

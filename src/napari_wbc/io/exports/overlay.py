@@ -1,7 +1,7 @@
 """A field with its outlines and types drawn on it, for a slide show or a paper."""
 
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import cv2
 import numpy as np
@@ -19,6 +19,8 @@ WIDE_PX = 800
 # A name's height: a share of the image's width, and the least that can be read.
 TEXT_SHARE, MIN_TEXT_PX = 0.014, 12
 
+# A band fits the processor's cache, and most of a white-cell mask's are empty.
+_BAND_ROWS = 64
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
@@ -40,10 +42,16 @@ def line_px(shape: tuple[int, ...]) -> int:
 
 def outlines(labels: NDArray[Any], thickness_px: int) -> NDArray[Any]:
     """The labels within this distance of their edges, and 0 elsewhere."""
-    ids: NDArray[Any] = labels if labels.dtype == np.uint16 else labels.astype(np.float64)
     cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
-    edges = cv2.dilate(ids, cross) != cv2.erode(ids, cross, iterations=thickness_px)
-    return cast("NDArray[Any]", labels * edges)
+    lines = np.zeros(labels.shape, labels.dtype)
+    for top in range(0, len(labels), _BAND_ROWS):
+        rows, above = np.s_[top : top + _BAND_ROWS], min(top, thickness_px)
+        band = labels[top - above : top + _BAND_ROWS + thickness_px]
+        if band.max() or band.min():
+            ids = band if band.dtype == np.uint16 else band.astype(np.float64)
+            edges = cv2.dilate(ids, cross) != cv2.erode(ids, cross, iterations=thickness_px)
+            np.multiply(labels[rows], edges[above : above + _BAND_ROWS], out=lines[rows])
+    return lines
 
 
 def caption(cell: Cell) -> tuple[str, str]:
