@@ -8,7 +8,10 @@ import napari
 import numpy as np
 import pytest
 from napari.settings import NapariSettings
-from qtpy.QtWidgets import QFileDialog
+from qtpy.QtCore import Qt
+from qtpy.QtGui import QDesktopServices
+from qtpy.QtTest import QTest
+from qtpy.QtWidgets import QApplication, QFileDialog
 
 from napari_wbc.microscope import configs
 from napari_wbc.simulator import Slide
@@ -22,6 +25,9 @@ class User:
     def __init__(self, viewer, dock, qtbot, monkeypatch):
         self.viewer, self.dock, self.layers = viewer, dock, viewer.layers
         self._qtbot, self._monkeypatch = qtbot, monkeypatch
+        self.heard, self.opened_urls = [], []
+        monkeypatch.setattr(dock.count.sounds, "play", self.heard.append)
+        monkeypatch.setattr(QDesktopServices, "openUrl", self.opened_urls.append)
 
     @property
     def names(self):
@@ -34,6 +40,54 @@ class User:
     @property
     def state(self):
         return self.dock.session.state
+
+    @property
+    def count(self):
+        return self.dock.session.bench.count
+
+    def show_window(self, *, canvas=False):
+        """Shortcuts need an active window. Its canvas is slow to paint, so by default is not."""
+        window = self.dock.window()
+        self.viewer.window._qt_viewer.canvas.native.setVisible(canvas)
+        self.viewer.show()
+        window.activateWindow()
+        self.until(window.isActiveWindow)
+        self.dock.camera.live.native.setFocus()
+        return window
+
+    def press(self, key, modifier=Qt.KeyboardModifier.NoModifier):
+        """A character, or the name of one of Qt's keys."""
+        code = key if len(key) == 1 else getattr(Qt.Key, f"Key_{key}")
+        QTest.keyClick(QApplication.focusWidget() or QApplication.activeWindow(), code, modifier)
+
+    def click(self, widget, point=None):
+        widget = getattr(widget, "native", widget)
+        assert widget.isVisible() and widget.isEnabled()
+        QTest.mouseClick(widget, Qt.MouseButton.LeftButton, pos=point or widget.rect().center())
+
+    def type(self, field, text, *, enter=True):
+        self.click(field)
+        field.selectAll()
+        field.insert(text) if hasattr(field, "insert") else QTest.keyClicks(field, text)
+        if enter:
+            self.press("Return")
+
+    def save(self, button, path):
+        self._monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(path), ""))
+        self.click(button)
+        self.until(path.exists)
+
+    def open_review(self):
+        self.press("F8")
+        window = self.dock.review.window
+        self.until(lambda: window.isActiveWindow() and window.gallery.hasFocus())
+        return window
+
+    def click_cell(self, cell_id):
+        gallery = self.dock.review.window.gallery
+        ids = [cell and cell.id for _, cell in gallery.tiles.items]
+        gallery.scrollTo(index := gallery.tiles.index(ids.index(cell_id)))
+        self.click(gallery.viewport(), gallery.visualRect(index).center())
 
     def until(self, condition):
         """Returns with the condition true: no frame arrives between the check and the return."""
@@ -129,6 +183,8 @@ def cores(qapp, tmp_path, monkeypatch):
     monkeypatch.setattr(configs, "load", lambda config: loaded.append(load(config)) or loaded[-1])
     yield loaded
     assert all(core.getLoadedDevices() == ("Core",) for core in loaded)
+    for thread in set(threading.enumerate()) - threads:
+        thread.join(5)  # A record's writer ends a moment after its file is closed.
     assert set(threading.enumerate()) <= threads
 
 

@@ -167,6 +167,7 @@ def test_the_gui_thread_neither_segments_nor_talks_to_the_core(user, monkeypatch
 @both_cameras
 @pytest.mark.parametrize("how", ["dock's button", "dock", "window", "viewer"])
 def test_closing_while_live_frees_the_camera_and_ends_the_threads(user, cores, source, how):
+    user.dock.session.close()
     threads = set(threading.enumerate())
     user.choose(user.dock.camera.source, source)
     user.live()
@@ -242,6 +243,10 @@ def test_the_dock_fits_a_narrow_column_of_a_laptop(user, tmp_path, theme):
     user.dock.session.failed.emit("A sentence of some length. " * 5)
     for section in user.dock.findChildren(Section):
         section.heading.setChecked(True)
-    page = user.dock.widget()
-    assert page.minimumSizeHint().width() <= 330
-    assert page.heightForWidth(330) <= 660
+    user.dock.session.bench.start("long" * 40, by_hand=True)
+    user.until(lambda: user.dock.count.start.text == "Pause")
+    user.show_window()
+    assert user.dock.minimumSizeHint().width() <= 330
+    assert user.dock.minimumSizeHint().height() <= 500
+    for index in range(user.dock.tabs.count()):
+        assert user.dock.tabs.widget(index).widget().minimumSizeHint().width() <= 305

@@ -6,14 +6,7 @@ from qtpy.QtWidgets import QApplication
 
 @pytest.fixture
 def window(user):
-    """Shortcuts need an active window. It is shown, but its canvas is never painted."""
-    window = user.dock.window()
-    user.viewer.window._qt_viewer.canvas.native.hide()
-    user.viewer.show()
-    window.activateWindow()
-    user.until(window.isActiveWindow)
-    user.dock.camera.live.native.setFocus()
-    return window
+    return user.show_window()
 
 
 def press(key):

@@ -174,9 +174,12 @@ def beside(*parts: Part, label: str = "") -> QWidget:
     return _fill(QHBoxLayout(), parts)
 
 
-def above(*parts: Part) -> QWidget:
-    """A `column` that takes Qt's own widgets too."""
-    return _fill(QVBoxLayout(), parts)
+def above(*parts: Part, stretch: QWidget | None = None) -> QWidget:
+    """A `column` that takes Qt's own widgets too. The part `stretch` gets any spare height."""
+    box = _fill(layout := QVBoxLayout(), parts)
+    if stretch is not None:
+        layout.setStretchFactor(stretch, 1)
+    return box
 
 
 def page(*parts: Part) -> QScrollArea:
@@ -184,7 +187,7 @@ def page(*parts: Part) -> QScrollArea:
     layout = QVBoxLayout()
     content = _fill(layout, parts)
     layout.addStretch()
-    layout.setContentsMargins(0, 6, 0, 0)
+    layout.setContentsMargins(0, 6, 2, 0)
     area = QScrollArea()
     area.setWidget(content)
     area.setWidgetResizable(True)

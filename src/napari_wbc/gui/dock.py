@@ -31,8 +31,8 @@ WIDTH_PX = 330
 SETTLE_MS = 2000
 SEGMENT = "Segment this layer"
 TABS_STYLE = """
-QTabWidget, QTabWidget::pane { border: none; background: none; }
-QTabBar::tab { background: none; border: none; padding: 5px 2px; margin: 0;
+QTabWidget, QTabWidget::pane, QTabBar, QTabBar:top { border: none; background: none; }
+QTabBar::tab { background: none; border: none; padding: 5px 6px; margin: 0;
     border-bottom: 2px solid rgba(128, 128, 128, 70); }
 QTabBar::tab:selected { background: none; border: none; border-bottom: 2px solid #3d8fd9; }
 """
@@ -80,6 +80,7 @@ class Dock(QWidget):
         self.session.state_changed.connect(self._follow_state)
         self.session.live_result.connect(self._show_result)
         self.session.bench.opened.connect(self._show_count_tab)
+        self.tabs.currentChanged.connect(self._leave_text_fields)
         self.count.progress.cells_changed.connect(self.live_layers.follow_count)
         self.camera.fill.value = self.live_layers.overlays_visible
         self.camera.fill.changed.connect(self.live_layers.set_overlays_visible)
@@ -98,7 +99,7 @@ class Dock(QWidget):
         pages: dict[str, tuple[controls.Part, ...]] = {
             "Count": (self.count.widget, self.recent.section),
             "Microscope": (self.camera.settings, self._simulator_section),
-            "Laboratory": (self.laboratory.widget,),
+            "Lab": (self.laboratory.widget,),
             "Images": (
                 self.segment,
                 controls.Section("Open and save", self.exports.widget, expanded=True),
@@ -138,9 +139,15 @@ class Dock(QWidget):
 
     def _show_count_tab(self) -> None:
         self.tabs.setCurrentIndex(0)
-        if self.session.bench.count is None:
+        self._leave_text_fields()
+        if self.session.bench.count is None and self.isVisible():
             self.activateWindow()
             self.count.name.setFocus()
+
+    def _leave_text_fields(self) -> None:
+        """Qt hands the focus on to whatever comes next, and a text field would take the keys."""
+        if page := self.tabs.currentWidget():
+            page.setFocus()
 
     def _show_progress(self, progress: tuple[int, int] | None) -> None:
         self.segment.text = "Cancel ({} of {} done)".format(*progress) if progress else SEGMENT

@@ -25,7 +25,8 @@ class MethodPanel:
         self._stills = stills
         self._field_name: str | None = None
         self.method = controls.Menu("How fields are segmented", session.set_method)
-        self.method.offer([(m.value, m) for m in Method], session.analysis.method)
+        self._show_method()
+        session.method_changed.connect(self._show_method)
         self.template = controls.Menu(
             "The field whose colours every frame is brought to; it needs a white cell",
             self._choose_template,
@@ -41,6 +42,9 @@ class MethodPanel:
             self.steps,
         )
         self._show_template(None)
+
+    def _show_method(self) -> None:
+        self.method.offer([(m.value, m) for m in Method], self._session.analysis.method)
 
     def _choose_template(self, choice: TemplateChoice | str) -> None:
         # The menu goes on showing the template in use until another has been accepted.

@@ -36,6 +36,7 @@ class Session:
     live_result = Signal(Result)
     """For the live layers: the camera's newest frame, or the newest one given to `take`."""
     snapped = Signal(Result)
+    method_changed = Signal()
     requested = Signal()
     """Something new has been asked for, so the last failure is old news."""
     failed = Signal(str)
@@ -108,6 +109,7 @@ class Session:
 
     def set_method(self, method: Method) -> None:
         self.analysis = replace(self.analysis, method=method)
+        self.method_changed.emit()
 
     def set_template(self, field: Callable[[], RGB] | None, done: Callable[[], object]) -> None:
         """Take the colours from a field, or None for the built-in ones. An unfit field fails."""

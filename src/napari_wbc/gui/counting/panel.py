@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from magicgui.widgets import PushButton
-from qtpy.QtCore import QTimer
+from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QCheckBox, QSpinBox
 
 from napari_wbc.gui import controls
@@ -50,6 +50,9 @@ class CountPanel:
         self.thick.clicked.connect(self._allow_thick)
         self.back = controls.button("Undo", "The last cell or type (Backspace)", self.undo)
         self.notices: Notices = Notices(session, self.next_slide)
+        # A button that is hidden or disabled would pass the focus on, perhaps to a text field.
+        for button in (self.start, self.next, self.notices.same_slide, self.notices.unsaved.save):
+            button.native.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.progress = Progress(bench)
         self.silence = controls.text()
         self._overrides = controls.beside(self.thick, self.back)
@@ -93,7 +96,7 @@ class CountPanel:
         self.progress.show(count)
         details = count.differential.details if count else None
         stage, laboratory = count.stage if count else None, self._bench.settings.laboratory
-        if (now := (count, stage, details, laboratory)) != self._shown:
+        if (now := (count, stage, details, laboratory, self.sounds.problem)) != self._shown:
             self._shown = now
             self._show_controls(count, stage)
             controls.say(self.silence, self.sounds.problem if count and laboratory.sound else "")

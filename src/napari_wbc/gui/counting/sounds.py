@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 
-from qtpy.QtCore import QObject, QTemporaryDir, QTimer, QUrl
+from qtpy.QtCore import QLoggingCategory, QObject, QTemporaryDir, QTimer, QUrl
 from qtpy.QtWidgets import QApplication
 
 from napari_wbc.workflows.counting import tones
@@ -30,10 +30,16 @@ class Sounds(QObject):
         self._playing.setSingleShot(True)
         self._playing.timeout.connect(self._play_next)
         self._folder = QTemporaryDir()
+        # Qt reports each backend that it tries, as a warning, at every start.
+        QLoggingCategory.setFilterRules("qt.multimedia*=false")
         try:
+            # It needs system libraries that napari itself does without.
+            from qtpy.QtMultimedia import QMediaDevices
+        except ImportError as error:
+            self.problem = _only_beeps(error)
+        else:
+            QMediaDevices(self).audioOutputsChanged.connect(self._load)
             self._load()
-        except (ImportError, OSError) as error:
-            self.problem = f"The sounds cannot play ({error}), so warnings only beep."
 
     def play(self, cue: Cue) -> None:
         if cue not in CELL_CUES or len(self._waiting) < MOST_TICKS_WAITING:
@@ -42,19 +48,25 @@ class Sounds(QObject):
             self._play_next()
 
     def _load(self) -> None:
-        # Qt's sound needs system libraries that napari itself does without.
+        """Anew when headphones are plugged in or out."""
         from qtpy.QtMultimedia import QMediaDevices, QSoundEffect
 
-        if not QMediaDevices.audioOutputs():
-            raise OSError("no sound device was found")
-        if not self._folder.isValid():
-            raise OSError(self._folder.errorString())
-        for cue in Cue:
-            path = self._folder.filePath(f"{cue}.wav")
-            tones.write_wav(cue, Path(path))
-            effect = QSoundEffect(self)
-            effect.setSource(QUrl.fromLocalFile(path))
-            self._players[cue] = effect.play
+        self._players, self.problem = {}, ""
+        for old in self.findChildren(QSoundEffect):
+            old.deleteLater()
+        try:
+            if not QMediaDevices.audioOutputs():
+                raise OSError("no sound device was found")
+            if not self._folder.isValid():
+                raise OSError(self._folder.errorString())
+            for cue in Cue:
+                if not (path := Path(self._folder.filePath(f"{cue}.wav"))).exists():
+                    tones.write_wav(cue, path)
+                effect = QSoundEffect(self)
+                effect.setSource(QUrl.fromLocalFile(str(path)))
+                self._players[cue] = effect.play
+        except OSError as error:
+            self.problem = _only_beeps(error)
 
     def _play_next(self) -> None:
         if self._waiting:
@@ -64,3 +76,7 @@ class Sounds(QObject):
             elif cue not in CELL_CUES:
                 QApplication.beep()
             self._playing.start(round(1000 * (tones.duration_s(cue) + PAUSE_S)))
+
+
+def _only_beeps(cause: Exception) -> str:
+    return f"The sounds cannot play ({cause}), so warnings only beep."

@@ -39,11 +39,11 @@ class TallyView(QWidget):
             self.update()
 
     def key_rect(self, index: int) -> QRectF:
-        return QRectF(0.5, index * self._row_px + 2.5, KEY_PX, self._row_px - 4)
+        return QRectF(0.5, index * self._row_px + 2.5, KEY_PX, self._row_px - 5)
 
     @property
     def _row_px(self) -> int:
-        return self.fontMetrics().height() + BAR_PX + 5
+        return self.fontMetrics().height() + BAR_PX + 7
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         with smooth_painter(self) as painter:
@@ -83,7 +83,7 @@ class TallyView(QWidget):
             painter.setPen(ink(self, 0.7))
             share = f"{100 * row.share:.0f}"
             painter.drawText(line, RIGHT, f"+{share}" if row in self._beside else f"{share}%")
-        self._paint_bar(painter, QRectF(left, line.bottom() + 1, line.width(), BAR_PX), row)
+        self._paint_bar(painter, QRectF(left, line.bottom() + 2, line.width(), BAR_PX), row)
 
     def _paint_bar(self, painter: QPainter, track: QRectF, row: Row) -> None:
         painter.fillRect(track, ink(self, 0.1))

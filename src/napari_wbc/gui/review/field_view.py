@@ -55,12 +55,13 @@ class FieldView(QWidget):
         size = self._picture.size()
         scale = min(self.width() / size.width(), self.height() / size.height())
         left = (self.width() - scale * size.width()) / 2
-        return QTransform(scale, 0, 0, scale, left, 0).translate(0.5, 0.5)
+        top = (self.height() - scale * size.height()) / 2
+        return QTransform(scale, 0, 0, scale, left, top).translate(0.5, 0.5)
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         with smooth_painter(self) as painter:
+            painter.fillRect(self.rect(), ink(self, 0.05))
             if self.shown is None:
-                painter.fillRect(self.rect(), ink(self, 0.05))
                 painter.setPen(ink(self, 0.6))
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
                 painter.drawText(self.rect(), flags, self._empty)

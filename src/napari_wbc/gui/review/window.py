@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from magicgui.widgets import PushButton
 from qtpy.QtCore import Qt, QTimer
-from qtpy.QtGui import QHideEvent, QShowEvent
+from qtpy.QtGui import QCloseEvent, QShowEvent
 from qtpy.QtWidgets import QHBoxLayout, QSlider, QSplitter, QWidget
 
 from napari_wbc.counting import arithmetic
@@ -25,7 +25,7 @@ from napari_wbc.workflows.session import Session
 
 # For what no key changes: a group that has been shown, a profile's new calls, a failing disk.
 REFRESH_MS = 150
-COLUMNS_PX = (250, 720, 380)
+COLUMNS_PX = (250, 690, 390)
 HINT = "A type's key retypes the chosen cells. Space shows the next screen."
 
 
@@ -85,6 +85,8 @@ class ReviewWindow(QWidget):
     def refresh(self) -> None:
         differential, settings = self.count.differential, self._session.bench.settings
         self.unsaved.show(self.count)
+        if not self.count.paused and not self._review.signed:  # The count has been resumed.
+            self.close()
         cells, details = differential.everything, differential.details
         if (now := (cells, details, settings.laboratory)) == self._shown:
             return
@@ -119,8 +121,10 @@ class ReviewWindow(QWidget):
             self.gallery.select([i for i in unsure if self.count.differential[i].counted][:1])
             self.gallery.setFocus()
 
-    def hideEvent(self, event: QHideEvent | None) -> None:
+    def closeEvent(self, event: QCloseEvent | None) -> None:
         self._timer.stop()
+        if self.isActiveWindow() and (parent := self.parentWidget()):
+            parent.activateWindow()
 
     def _lay_out(self) -> None:
         size = QSlider(Qt.Orientation.Horizontal)
@@ -128,6 +132,7 @@ class ReviewWindow(QWidget):
         size.setValue(TILE_PX)
         size.setToolTip("The size of the pictures")
         size.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        size.setMaximumWidth(VIEW_PX)
         size.valueChanged.connect(self.gallery.set_tile_px)
         tools = (self.delete, self.restore, self.undo, self.learn)
         for button in tools:
@@ -140,13 +145,19 @@ class ReviewWindow(QWidget):
             controls.above(self.total, self.groups, self.tally, leave),
             controls.above(controls.beside(*tools, size), self.gallery, self.message),
             controls.above(
-                self.unsaved.save, self.field, self.about, self.go_back, self.signing.widget
+                self.unsaved.save,
+                self.field,
+                self.about,
+                self.go_back,
+                self.signing.widget,
+                stretch=self.field,
             ),
         ):
             splitter.addWidget(column)
         splitter.setChildrenCollapsible(False)
         splitter.setStretchFactor(1, 1)
         splitter.setSizes(COLUMNS_PX)
+        splitter.setHandleWidth(12)
         QHBoxLayout(self).addWidget(splitter)
 
     def _decide(self, decision: Callable[[list[int]], object]) -> None:

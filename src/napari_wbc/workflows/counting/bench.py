@@ -47,7 +47,7 @@ class Bench:
 
         def create() -> Record:
             differential = Differential(details)
-            differential.edit(profile=self.settings.profile.name)
+            differential.edit(profile="" if by_hand else self.settings.profile.name)
             self._put_away()
             return Record.create(differential, laboratory.records_folder)
 
@@ -81,7 +81,8 @@ class Bench:
             return
         if not paused:
             self.settings.load_profile()
-            if (method := count.differential.details.method) in list(Method):
+            method = count.differential.details.method
+            if method in list(Method) and count.differential.everything:
                 self._session.set_method(Method(method))
         count.paused = paused
 
@@ -119,6 +120,7 @@ class Bench:
     def save_elsewhere(self, folder: Path) -> Future[None]:
         """Copy the count into another folder, and go on there."""
         count = self.count
+        self._session.requested.emit()
         return self._session.store(lambda: count.record.save_as(folder) if count else None)
 
     def see(self, frame: Frame, result: Result, origin: Origin) -> Result:
@@ -161,6 +163,7 @@ class Bench:
                 if self.count is not before:
                     self._session.tell(self.opened.emit)
 
+        self._session.requested.emit()
         return self._session.store(work)
 
     def _put_away(self) -> None:

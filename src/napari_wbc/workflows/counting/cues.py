@@ -1,9 +1,12 @@
 """What the user hears, and when. Their eyes are in the eyepieces."""
 
 import math
+import threading
+from collections.abc import Iterable
 from enum import StrEnum
 
 from napari_wbc.counting.details import Refusal
+from napari_wbc.counting.differential import Differential
 from napari_wbc.counting.observation import Observation
 
 # Any move of the stage blurs a few frames, and so does a turn of the focus.
@@ -13,6 +16,8 @@ RECOVERY_S = 1.0
 # While cells are being lost, the warning comes again, but leaves room for the ticks.
 WARNING_S = 2.0
 QUESTION_S = 4.0
+# A cell that glides in is blurred, and so unsure, until the stage slows down.
+SETTLING_S = 0.6
 
 
 class Cue(StrEnum):
@@ -28,6 +33,31 @@ class Cue(StrEnum):
     ASKING = "asking"
     """Is this still the same slide?"""
     UNSAVED = "unsaved"
+
+
+class Ticker:
+    """One sound for each new cell, and the chime after the last. Any thread may call it."""
+
+    def __init__(self, differential: Differential) -> None:
+        self._differential = differential
+        self._due_s: dict[int, float] = {}
+        self._lock = threading.Lock()
+
+    def hear(self, new_ids: Iterable[int], now_s: float, *, still: bool = False) -> list[Cue]:
+        """An unsure cell in a film waits a moment for a better view."""
+        differential, cues = self._differential, []
+        with self._lock:
+            self._due_s |= dict.fromkeys(new_ids, now_s if still else now_s + SETTLING_S)
+            if not self._due_s:
+                return []
+            with differential.lock:
+                for cell_id, due_s in list(self._due_s.items()):
+                    if cell_id in differential and (cell := differential[cell_id]).counted:
+                        if cell.unsure and now_s < due_s:
+                            continue
+                        cues.append(Cue.UNSURE if cell.unsure else Cue.TICK)
+                    del self._due_s[cell_id]
+            return [*cues, Cue.CHIME] if differential.complete and not self._due_s else cues
 
 
 class Announcer:

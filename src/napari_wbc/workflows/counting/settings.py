@@ -140,7 +140,9 @@ class Settings:
     def _adopt(self, profile: Profile, before: Profile | None = None) -> None:
         self.profile, self.profile_names = profile, profiles.names()
         draft = self._draft()
-        if draft and (profile is not before or draft.details.profile != profile.name):
+        if draft is None or draft.details.by_hand:
+            return
+        if profile is not before or draft.details.profile != profile.name:
             profile.retype(draft)
 
 

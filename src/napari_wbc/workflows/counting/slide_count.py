@@ -14,7 +14,7 @@ from napari_wbc.io.record import Record
 from napari_wbc.types import Cell, Frame
 from napari_wbc.workflows.analysis import Result
 from napari_wbc.workflows.counting.admission import Admission
-from napari_wbc.workflows.counting.cues import Announcer, Cue
+from napari_wbc.workflows.counting.cues import Announcer, Cue, Ticker
 from napari_wbc.workflows.counting.review import Review
 from napari_wbc.workflows.origin import Origin
 
@@ -45,6 +45,7 @@ class SlideCount:
         self._on_cue = on_cue
         self._admission = Admission(self.differential)
         self._announcer = Announcer()
+        self._ticker = Ticker(self.differential)
         self._counter: Counter | None = None
         self._feeding = threading.RLock()
         self._streaming = False
@@ -91,16 +92,17 @@ class SlideCount:
         with self._feeding:
             self._admission.same_slide()
             if self._counter is not None:
-                self._announce_cells(self._counter.same_slide())
+                self._tick(self._counter.same_slide())
             self.observation, self._last_still = Observation(), ()
             for _ in range(len(self._waiting)):
                 self.see(*self._waiting.popleft())
 
     def check_camera(self, *, expected: bool) -> None:
         """Call it a few times a second, saying whether the camera should be running."""
+        self._tick()
         self._streaming &= expected
         if self._streaming and self._counter is not None:
-            self._counter.paused = self.stage is not Stage.COUNTING
+            self._counter.paused = self.paused
             if warning := self._counter.check_camera(time.perf_counter()):
                 self._tell(warning, still=False)
         elif self.observation.missing_slide and not expected:
@@ -113,7 +115,7 @@ class SlideCount:
                 self.differential.retype([cell.id], row)
             self._on_cue(Cue.CHANGED if cell else Cue.REFUSED)
         elif self.stage is Stage.COUNTING:
-            self._announce_cells((self.differential.add_by_hand(row).id,))
+            self._tick((self.differential.add_by_hand(row).id,))
         else:
             self._on_cue(Cue.CHIME if self.stage is Stage.COMPLETE else Cue.REFUSED)
 
@@ -134,24 +136,20 @@ class SlideCount:
         if observation is None:
             self._admission.admit(result, origin)
             counter = self._counter = self._counter or Counter(self.differential, live=True)
-            counter.paused, counter.allow_thick = not counting, self.allow_thick
+            counter.paused, counter.allow_thick = self.paused, self.allow_thick
             counter.typist = self.typist
             observation = counter.see(frame, result.segmentation, still=origin.still)
         elif observation.asking and origin.still and counting:
             self._waiting.append((frame, result, origin))
+        self._tick(observation.counted, still=origin.still)
         if counting:
-            self._announce_cells(observation.counted)
             self._tell(observation, still=origin.still)
         else:
             self.observation = observation
 
-    def _announce_cells(self, cell_ids: tuple[int, ...]) -> None:
-        with self.differential.lock:
-            cells = [self.differential[i] for i in cell_ids if i in self.differential]
-        for cell in cells:
-            self._on_cue(Cue.UNSURE if cell.unsure else Cue.TICK)
-        if cells and self.differential.complete:
-            self._on_cue(Cue.CHIME)
+    def _tick(self, new_ids: tuple[int, ...] = (), *, still: bool = True) -> None:
+        for cue in self._ticker.hear(new_ids, time.perf_counter(), still=still):
+            self._on_cue(cue)
 
     def _tell(self, observation: Observation, *, still: bool) -> None:
         self.observation = observation

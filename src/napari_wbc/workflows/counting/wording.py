@@ -16,7 +16,7 @@ from napari_wbc.workflows.counting.slide_count import SlideCount, Stage
 def progress(differential: Differential) -> str:
     details, count = differential.details, differential.white_count
     words = f"{count} of {details.target}" if details.target else f"{count} counted"
-    return f"{words}, SIMULATED" if details.simulated else words
+    return f"{words} · SIMULATED" if details.simulated else words
 
 
 def warning(count: SlideCount) -> str:
@@ -72,7 +72,7 @@ def caption(cell: CountedCell) -> str:
 
 
 def heading(group: Group) -> str:
-    return f"{group.label}  {len(group.cells)}"
+    return f"{group.label} ({len(group.cells)})"
 
 
 def share(row: Row, *, beside: bool) -> str:

@@ -1,0 +1,77 @@
+from dataclasses import replace
+
+import pytest
+from qtpy.QtCore import QPointF, Qt
+
+from napari_wbc.io import profiles
+from napari_wbc.types import Frame
+
+CONTROL = Qt.KeyboardModifier.ControlModifier
+
+
+@pytest.fixture
+def counted(user, seen_cells):
+    """A real count of five stills, taken where a stage gave its position."""
+    user.viewer.window.set_geometry(0, 0, 1366, 768)
+    user.show_window()
+    user.dock.session.bench.start("Five", None).result()
+    for index, (_, _, rgb) in enumerate(seen_cells[::6]):
+        user.dock.session.take(Frame(rgb, 0.15, (5000.0 * index, 0.0))).result()
+    user.until(lambda: user.dock.count.review.enabled)
+    return user.count.differential
+
+
+def test_a_thousand_cells_are_retyped_and_undone_and_a_group_off_screen_is_not_shown(user, counted):
+    view = counted.cells[0].view
+    for _ in range(1000):
+        counted.add(replace(view, cell=replace(view.cell, unsure=True)))
+    window = user.open_review()
+    assert user.count.paused
+    chosen = window.gallery.selected
+    user.press("3")
+    assert counted[chosen[0].id].person_type == "monocyte"
+    assert window.gallery.selected[0].unsure
+    heading = window.gallery.visualRect(window.gallery.tiles.index(0))
+    user.click(window.gallery.viewport(), heading.center())
+    assert len(window.gallery.selected) >= 999
+    user.press("2")
+    user.until_said(window.signing.state, "look at")
+    assert "Basophils" in window.signing.state.value and not window.signing.sign.enabled
+    item = window.groups.item(window.groups.rows.index("basophil"))
+    user.click(window.groups.viewport(), window.groups.visualItemRect(item).center())
+    user.until(lambda: "Basophils" not in window.signing.state.value)
+    user.press("Z", CONTROL)
+    assert sum(cell.unsure for cell in counted.cells) == len(window.gallery.selected) >= 999
+
+
+def test_a_click_on_a_counted_cell_adds_nothing_and_the_stage_can_go_back(user, counted):
+    visits = []
+    user.dock.review.go_to = visits.append
+    window, cells = user.open_review(), counted.cells
+    user.click_cell(cells[-1].id)
+    user.until(lambda: window.field.shown and window.field.shown.field is cells[-1].view.field)
+    centre = window.field.to_widget().map(QPointF(*cells[-1].view.cell.centroid[::-1]))
+    window.gallery.clearFocus()
+    user.click(window.field, centre.toPoint())
+    assert window.gallery.hasFocus()
+    assert (counted.cells, window.gallery.selected) == (cells, [cells[-1]])
+    user.click(window.go_back)
+    assert [view.field.stage_position_um for view in visits] == [(20000, 0)]
+
+
+def test_learn_makes_a_profile_and_a_bad_white_count_holds_the_report_back(user, counted):
+    window = user.open_review()
+    user.click_cell(counted.cells[0].id)
+    user.press("1")
+    user.click(window.learn)
+    user.until_said(window.message, "now holds 1 reviewed")
+    assert len(profiles.load("Laboratory").examples) == 1
+    user.type(window.signing.wbc, "7200")
+    user.until_said(window.message, "10⁹/L")
+    user.click(window.signing.report)  # It would wait for ever in a file dialog.
+    assert counted.details.wbc_per_nl is None
+    window.gallery.setFocus()
+    user.press("Escape")
+    user.until(user.dock.window().isActiveWindow)
+    user.press("Space")
+    assert not user.count.paused
