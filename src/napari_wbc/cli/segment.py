@@ -1,5 +1,6 @@
 """`napari-wbc segment`."""
 
+import logging
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -89,6 +90,7 @@ def _executor(
         # One file is done sooner than a worker starts.
         return LocalWorkers(workers) if files > 1 else nullcontext()
     cluster = Cluster(scheduler)
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # We say it in a sentence.
     if not cluster.has_workers:
         stderr.print(f"The cluster at {scheduler} has no worker yet; waiting for one.")
     return cluster

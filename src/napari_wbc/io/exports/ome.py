@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import fields as dataclass_fields
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from uuid import UUID
@@ -12,6 +13,7 @@ from xml.etree import ElementTree
 
 import imagecodecs
 import numpy as np
+from numpy.typing import NDArray
 from tifffile import TiffFile, TiffWriter
 
 from napari_wbc.io.exports.field import SegmentedField
@@ -92,9 +94,8 @@ def _write_labels(tiff: TiffWriter, field: SegmentedField, scale: dict[str, floa
     found = field.segmentation
     masks = found.nucleus, found.cytoplasm, found.rbc
     dtype = np.result_type(*masks)
-    # Plain Deflate, which zlib-ng makes of labels ten times as fast as tifffile's own choice.
     strips = (
-        imagecodecs.zlibng_encode(np.asarray(mask[top : top + STRIP_ROWS], dtype).tobytes(), 2)
+        _deflated(np.asarray(mask[top : top + STRIP_ROWS], dtype))
         for mask in masks
         for top in range(0, len(mask), STRIP_ROWS)
     )
@@ -105,7 +106,7 @@ def _write_labels(tiff: TiffWriter, field: SegmentedField, scale: dict[str, floa
         "cells": [_described(cell) for cell in found.cells],
     }
     tiff.write(
-        map(bytes, strips),
+        strips,
         shape=(len(masks), *found.rbc.shape),
         dtype=dtype,
         photometric="minisblack",
@@ -119,6 +120,21 @@ def _write_labels(tiff: TiffWriter, field: SegmentedField, scale: dict[str, floa
             **scale,
         },
     )
+
+
+def _deflated(strip: NDArray[Any]) -> bytes:
+    """Most strips of the white cells' masks are empty."""
+    return _deflate(strip.tobytes()) if strip.max() else _deflated_zeros(strip.nbytes)
+
+
+@lru_cache
+def _deflated_zeros(count: int) -> bytes:
+    return _deflate(bytes(count))
+
+
+def _deflate(data: bytes) -> bytes:
+    """Plain Deflate, which zlib-ng makes of labels ten times as fast as tifffile's own choice."""
+    return bytes(imagecodecs.zlibng_encode(data, 2))
 
 
 def _uuid(field: SegmentedField) -> str:

@@ -50,7 +50,7 @@ def outlines(labels: NDArray[Any], thickness_px: int) -> NDArray[Any]:
         if band.max() or band.min():
             ids = band if band.dtype == np.uint16 else band.astype(np.float64)
             edges = cv2.dilate(ids, cross) != cv2.erode(ids, cross, iterations=thickness_px)
-            np.multiply(labels[rows], edges[above : above + _BAND_ROWS], out=lines[rows])
+            np.copyto(lines[rows], labels[rows], where=edges[above : above + _BAND_ROWS])
     return lines
 
 
