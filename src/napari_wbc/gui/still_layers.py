@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from napari_wbc.gui import overlays, placement
 from napari_wbc.gui.files.remeasuring import Remeasuring
-from napari_wbc.gui.files.selection import STEP
+from napari_wbc.gui.files.selection import STEP, STILL
 from napari_wbc.gui.mask_layer import MaskLayer
 from napari_wbc.gui.overlays import NAMES, ROLE, TYPES_NAME, PlacedCells
 from napari_wbc.gui.responsive import Steps
@@ -107,6 +107,7 @@ def add_steps(viewer: Viewer, image: Image, plane: Plane, steps: Sequence[Step])
 def _mask_layer(image: Image, mask: str, data: NDArray[Any], cells: PlacedCells) -> Labels:
     name = f"{image.name} {NAMES[mask]}"
     layer = overlays.mask_layer(mask, data, placement.on(image), name=name, opacity=1.0)
+    layer.metadata[STILL] = True
     if mask != "rbc":
         layer.features = overlays.features(cells)
         if layer.ndim > 2:

@@ -21,6 +21,9 @@ LayerData = tuple[Any, dict[str, Any], str]
 STEP = "step"
 """The role of an intermediate image, which lies between an image and its masks."""
 
+STILL = "napari-wbc still"
+"""In the metadata of a mask that only its user changes."""
+
 WORDS = {"nucle": "nucleus", "cytoplasm": "cytoplasm", "rbc": "rbc", "red cell": "rbc"}
 """What a layer that is not ours is taken for, by the last of these in its name."""
 
@@ -74,7 +77,9 @@ def painted(layers: Sequence[LayerData]) -> Painted:
 
 
 def snapshot(layers: Sequence[LayerData]) -> list[LayerData]:
-    """With copies of single planes, since Live and the brush go on writing into theirs."""
+    """Copied, unless the masks are stills: Live goes on writing into its arrays."""
+    if any(STILL in meta["metadata"] for _, meta, _ in layers):
+        return list(layers)
     return [
         (
             data.copy() if isinstance(data, np.ndarray) and len(meta["scale"]) == 2 else data,
