@@ -1,14 +1,12 @@
 """The command itself, which alone opens the viewer."""
 
 import io
-import logging
 import os
 import sys
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
 
-import cv2
 import typer
 
 from napari_wbc.cli.console import (
@@ -20,6 +18,7 @@ from napari_wbc.cli.doctor import doctor_command
 from napari_wbc.cli.evaluate import evaluate_command
 from napari_wbc.cli.report import report_command
 from napari_wbc.cli.segment import segment_command
+from napari_wbc.io.reading import silence_decoders
 
 DISPLAY_VARIABLES = {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"}
 """On Linux with none of these, Qt aborts the process."""
@@ -47,7 +46,7 @@ def main(
     """Screen stained blood smears. With no command, open napari with the dock, live."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A Windows pipe lacks most scripts.
-    _silence_decoders()
+    silence_decoders()
     if show_version:
         stdout.print(f"napari-wbc {version('napari-wbc')}")
         raise typer.Exit
@@ -69,10 +68,3 @@ def _open_viewer(config: Path | None) -> None:
     except ImportError as error:
         cause = str(error).strip().partition("\n")[0]
         fail(f'The viewer needs napari and Qt ({cause}); install "napari-wbc[pyqt6]".')
-
-
-def _silence_decoders() -> None:
-    """We name a damaged file ourselves, in one sentence."""
-    logging.getLogger("tifffile").setLevel(logging.CRITICAL)
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "0")

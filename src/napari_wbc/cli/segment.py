@@ -21,7 +21,6 @@ from napari_wbc.cli.console import (
 )
 from napari_wbc.cli.options import MethodOption, TemplateOption, check_writable, read_template
 from napari_wbc.io.exports import Format
-from napari_wbc.io.reading import silence_decoders
 from napari_wbc.types import DEFAULT_METHOD
 from napari_wbc.workflows.batch import Batch, Outcome, Settings, find_inputs
 from napari_wbc.workflows.batch.cluster import Cluster
@@ -67,7 +66,6 @@ def segment_command(
         fail(f"--pixel-size-um is {pixel_size_um:g}, but must be a number above 0.")
     if workers and scheduler:
         fail("--workers is for this computer; a cluster has its own.")
-    silence_decoders()
     with errors_as_sentences():
         chosen = tuple(formats or DEFAULT_FORMATS)
         settings = Settings(method, read_template(template), pixel_size_um, chosen)
