@@ -1,23 +1,43 @@
-"""Time `segment` beside the two scripted baselines, in one run. The machine must be idle.
+"""Time `segment`: beside two scripted baselines, on other fields, and from a cold start.
 
-NAPARI_WBC_DATA=... uv run python benchmarks/speed.py
+NAPARI_WBC_DATA=... uv run python benchmarks/speed.py [camera|fields|start...]
+
+The machine must be idle.
 """
 
 import os
 import statistics
+import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import baselines
+import tifffile
 from frames import RBC_DIAMETER_PX, TiledFrame, tiled_frames
 
 import napari_wbc as wbc
+from napari_wbc.simulator import Slide
 
 FRAMES, ROUNDS, CALLS = 8, 5, 5
 REQUIRED = {"opencv": 10, "plain": 250}
+FIELDS: dict[str, dict[str, Any]] = {
+    "360 px crop": {"shape": (360, 360), "grid": (1, 1)},
+    "2080 × 1542 at 100×": {},
+    "100×, 30 white cells": {"grid": (5, 6)},
+    "100×, 30 platelets, many of them giant": {"grid": (5, 6), "kinds": ["platelet"]},
+    "2080 × 1542 at 40×": {"rbc_px": 28},
+    "40×, 30 white cells": {"rbc_px": 28, "grid": (5, 6)},
+    "20 megapixels at 100×": {"shape": (3648, 5472), "rbc_px": 180},
+}
+
+
+def data() -> Path:
+    return Path(os.environ["NAPARI_WBC_DATA"])
 
 
 def median_ms(job: Callable[[], object], calls: int) -> float:
@@ -41,8 +61,8 @@ def check_cells(frame: TiledFrame, method: str) -> None:
         sys.exit("That is not the number of red cells in a monolayer.")
 
 
-def main() -> None:
-    frames = tiled_frames(Path(os.environ["NAPARI_WBC_DATA"]), FRAMES, seed=1)
+def camera() -> None:
+    frames = tiled_frames(data(), FRAMES, seed=1)
     methods = [wbc.Method.REFINED, wbc.Method.KMEANS]
     times: dict[str, list[float]] = {name: [] for name in (*methods, *REQUIRED)}
     for frame in frames:
@@ -68,5 +88,41 @@ def main() -> None:
         sys.exit(f"Too slow: the least ratios are {REQUIRED}.")
 
 
+def fields() -> None:
+    """Each row is the median of three frames, in ms."""
+    rows = {
+        name: [f.rgb for f in tiled_frames(data(), 3, 2, **how)] for name, how in FIELDS.items()
+    }
+    crowds = (Slide(seed, blood="leukemia").render((0, 0), (864, 1152), 0.11) for seed in range(3))
+    rows["Simulated leukaemia, 1152 × 864"] = list(crowds)
+    print("| Field | Red cells | White cells |", *(f"`{method}` |" for method in wbc.Method))
+    for name, images in rows.items():
+        found = [wbc.segment(rgb) for rgb in images]
+        columns: list[list[float]] = [[f.rbc_count for f in found], [len(f.cells) for f in found]]
+        for method in wbc.Method:
+            columns += [[median_ms(partial(wbc.segment, rgb, method=method), 5) for rgb in images]]
+        print(f"| {name} |", *(f"{statistics.median(column):.0f} |" for column in columns))
+
+
+def start() -> None:
+    """As installed, with Python's bytecode and the compiled loops on disk."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "field.tif")
+        tifffile.imwrite(path, tiled_frames(data(), 1)[0].rgb)
+        environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": folder}
+        scripts = {
+            "`import napari_wbc`": "import napari_wbc",
+            "a first result": "import napari_wbc as wbc, sys;"
+            "wbc.segment(wbc.read_image(sys.argv[1]))",
+        }
+        for name, script in scripts.items():
+            command = [sys.executable, "-c", script, path]
+            run = partial(subprocess.run, command, check=True, env=environment)
+            run()
+            print(f"From starting Python to {name}: {median_ms(run, 5) / 1000:.2f} s")
+
+
 if __name__ == "__main__":
-    main()
+    parts = {part.__name__: part for part in (start, fields, camera)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

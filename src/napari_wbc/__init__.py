@@ -1,21 +1,55 @@
 """Blood-smear screening: nucleus, cytoplasm and red cells from a microscope's field.
 
-Importing this needs neither Qt nor napari.
+Importing this needs neither Qt nor napari. Each name loads its module when it is first used.
 """
 
-from napari_wbc.io import read_frames, read_image
-from napari_wbc.segmentation import Template, color_transfer, intermediate_images, measure, segment
-from napari_wbc.types import Cell, CellType, Frame, Method, Segmentation, Step
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from napari_wbc.counting.api import count
+    from napari_wbc.counting.differential import Differential
+    from napari_wbc.io import read_frames, read_image
+    from napari_wbc.segmentation import (
+        Template,
+        color_transfer,
+        intermediate_images,
+        measure,
+        segment,
+    )
+    from napari_wbc.types import Cell, CellType, Frame, Method, Segmentation, Step
+else:
+    # Hidden from type checkers, which would otherwise accept any name.
+    def __getattr__(name: str) -> object:
+        for module, names in _MODULES.items():
+            if name in names:
+                return getattr(import_module(f"{__name__}.{module}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+_MODULES = {
+    "counting.api": ("count",),
+    "counting.differential": ("Differential",),
+    "io": ("read_frames", "read_image"),
+    "segmentation": ("Template", "color_transfer", "intermediate_images", "measure", "segment"),
+    "types": ("Cell", "CellType", "Frame", "Method", "Segmentation", "Step"),
+}
 
 __all__ = [
     "Cell",
     "CellType",
+    "Differential",
     "Frame",
     "Method",
     "Segmentation",
     "Step",
     "Template",
     "color_transfer",
+    "count",
     "intermediate_images",
     "measure",
     "read_frames",

@@ -322,5 +322,5 @@ def test_intermediate_images_show_the_clusters(field, method):
 
 def test_the_package_imports_neither_qt_nor_napari():
     heavy = "{'napari', 'qtpy', 'PyQt6', 'pymmcore', 'torch'}"
-    script = f"import sys, napari_wbc; print(sorted({heavy} & set(sys.modules)))"
+    script = f"import sys; from napari_wbc import *; print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"

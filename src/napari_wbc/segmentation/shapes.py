@@ -18,9 +18,16 @@ def as_mask(inside: NDArray[np.bool_]) -> Mask:
     return inside.view(np.uint8)
 
 
+@compiled
 def pixels_of(mask: Mask) -> NDArray[np.intp]:
     """(row, col) of each pixel inside."""
-    return np.array(np.divmod(np.flatnonzero(mask > 0), mask.shape[1])).T
+    count = 0
+    pixels = np.empty((np.count_nonzero(mask) + 1, 2), np.intp)
+    for row in range(mask.shape[0]):
+        for col in range(mask.shape[1]):
+            pixels[count, 0], pixels[count, 1] = row, col
+            count += mask[row, col] > 0
+    return pixels[:count]
 
 
 def morph(mask: Mask, operation: int, diameter_px: float) -> Mask:
@@ -44,6 +51,11 @@ def depth(mask: Mask) -> Gray:
     distance = np.asarray(cv2.distanceTransform(mask, cv2.DIST_L2, cv2.DIST_MASK_5), np.float32)
     # With no outside at all, OpenCV gives the largest float.
     return distance if distance[0, 0] < sum(mask.shape) else np.full_like(distance, sum(mask.shape))
+
+
+def roundness(edge: cv2.typing.MatLike, area_px: float) -> float:
+    """The share of the smallest circle round an outline that this area fills."""
+    return float(area_px / (np.pi * max(cv2.minEnclosingCircle(edge)[1], 0.5) ** 2))
 
 
 def components(mask: Mask) -> tuple[Ids, int]:
@@ -78,20 +90,31 @@ def areas(ids: Ids, count: int) -> NDArray[np.int64]:
     return sizes
 
 
-def fill_holes(mask: Mask, max_area_px: float = np.inf, min_roundness: float = 0.0) -> Mask:
-    """Fill the holes up to an area.
+def fill_holes(
+    mask: Mask,
+    max_area_px: float = np.inf,
+    min_roundness: float = 0.0,
+    max_cut_area_px: float = 0.0,
+) -> Mask:
+    """Fill the holes up to an area, and those that the image's edge cuts open up to another.
 
     Roundness compares moments of inertia: 1 for a disc, 0.8 for an oval of 2 : 1, and less for
     the spiky gap between three discs.
     """
     count, ids = cv2.connectedComponents(as_mask(mask == 0), connectivity=4)
     return _fill(
-        np.asarray(ids, np.int32), count, float(min(max_area_px, mask.size)), min_roundness
+        np.asarray(ids, np.int32),
+        count,
+        float(min(max_area_px, mask.size)),
+        min_roundness,
+        max_cut_area_px,
     )
 
 
 @compiled
-def _fill(gaps: Ids, count: int, max_area_px: float, min_roundness: float) -> Mask:
+def _fill(
+    gaps: Ids, count: int, max_area_px: float, min_roundness: float, max_cut_area_px: float
+) -> Mask:
     rows, cols = gaps.shape
     sums = np.zeros((count, 4), np.int64)
     is_open = np.zeros(count, np.bool_)
@@ -102,7 +125,7 @@ def _fill(gaps: Ids, count: int, max_area_px: float, min_roundness: float) -> Ma
     for row in range(rows):
         for col in range(cols):
             gap = gaps[row, col]
-            if gap and not is_open[gap]:
+            if gap and (not is_open[gap] or sums[gap, 0] <= max_cut_area_px):
                 sums[gap, 0] += 1
                 sums[gap, 1] += row
                 sums[gap, 2] += col
@@ -112,7 +135,7 @@ def _fill(gaps: Ids, count: int, max_area_px: float, min_roundness: float) -> Ma
         area = max(sums[gap, 0], 1)
         inertia = sums[gap, 3] - (float(sums[gap, 1]) ** 2 + float(sums[gap, 2]) ** 2) / area
         is_round = area * area >= min_roundness * 2 * np.pi * inertia
-        filled[gap] = not is_open[gap] and area <= max_area_px and is_round
+        filled[gap] = is_round and area <= (max_cut_area_px if is_open[gap] else max_area_px)
     mask = np.empty((rows, cols), np.uint8)
     for row in range(rows):
         for col in range(cols):

@@ -46,6 +46,12 @@ def nuclear_score(density: Gray, red_cell: Gray) -> Gray:
     )
 
 
+def median(values: Gray) -> Gray:
+    """Along the first axis. Numpy's own is slow on few values."""
+    ranked = np.sort(values.T)
+    return np.asarray((ranked[..., (len(values) - 1) // 2] + ranked[..., len(values) // 2]) / 2)
+
+
 def weighted_quantile(
     values: NDArray[np.floating], weights: NDArray[np.floating], q: float
 ) -> float:

@@ -1,13 +1,19 @@
 """Rectangles of a frame, seen at a resolution of their own."""
 
 from dataclasses import dataclass
-from typing import Self, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_wbc.segmentation.compiled import compiled
+
 T = TypeVar("T", bound=np.generic)
+
+# A frame of this many bytes is shrunk faster from samples at whole pixels, which from this far
+# does not show.
+_LARGE, _FAR = 2**21, 0.3
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,12 @@ class Window:
         Averaging sixteen samples a pixel, not four, places edges within a fraction of a pixel.
         """
         part, (rows, cols) = cast("cv2.typing.MatLike", frame[self.slices]), self.shape
+        is_large_rgb = part.size == frame.size > _LARGE and frame.ndim == 3 and frame.itemsize == 1
+        if average and self.zoom < _FAR and is_large_rgb:
+            rgb = np.ascontiguousarray(frame).reshape(len(frame), -1)
+            # Numba would compile once more for a camera's read-only frames.
+            rgb.flags.writeable = False
+            return cast("NDArray[T]", _shrink(rgb, rows, cols))
         if average and self.zoom < 0.7:
             part = cv2.resize(part, (2 * cols, 2 * rows))
         return cast("NDArray[T]", cv2.resize(part, (cols, rows)))
@@ -92,3 +104,26 @@ class Window:
         """Bring an image of the window's shape back to the frame's resolution."""
         size = self.right - self.left, self.bottom - self.top
         return np.asarray(cv2.resize(image, size), np.float32)
+
+
+@compiled
+def _shrink(rgb: NDArray[Any], rows: int, cols: int) -> NDArray[np.uint8]:
+    """The mean of four by four samples. Each row of `rgb` is flat, so that rows add at once."""
+    down, across = len(rgb) / rows, rgb.shape[1] / 3 / cols
+    taps = (np.arange(4) * across / 4 + 0.5).astype(np.intp)
+    starts = ((np.arange(cols) + 0.5) * across - taps.mean()).astype(np.intp)
+    starts = (3 * np.minimum(starts, rgb.shape[1] // 3 - 1 - taps[3])).astype(np.uint32)
+    small = np.empty((rows, cols, 3), np.uint8)
+    summed, means = np.empty(rgb.shape[1], np.uint16), np.empty(rgb.shape[1], np.uint8)
+    for row in range(rows):
+        a, b = rgb[int((row + 0.125) * down)], rgb[int((row + 0.375) * down)]
+        c, d = rgb[int((row + 0.625) * down)], rgb[int((row + 0.875) * down)]
+        for i in range(len(summed)):
+            summed[i] = np.uint16(a[i]) + b[i] + c[i] + d[i]
+        second, third, last = summed[3 * taps[1] :], summed[3 * taps[2] :], summed[3 * taps[3] :]
+        for i in range(len(last)):
+            means[i] = np.uint16(summed[i] + second[i] + third[i] + last[i] + 8) >> 4
+        for col in range(cols):
+            for channel in range(3):
+                small[row, col, channel] = means[starts[col] + np.uint32(channel)]
+    return small

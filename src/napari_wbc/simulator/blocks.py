@@ -16,7 +16,7 @@ NEIGHBORHOOD_UM = 32.0
 
 
 def corners_of(block: Block) -> NDArray[np.float64]:
-    return np.asarray(np.multiply([block, np.add(block, 1)], BLOCK_UM), np.float64)
+    return np.array([block, (block[0] + 1, block[1] + 1)], np.float64) * BLOCK_UM
 
 
 def around(block: Block) -> list[Block]:

@@ -65,7 +65,7 @@ BLOODS = {
         },
         white_cells_per_mm2=3400,
         touching=0.7,
-        red_cells_per_mm2=2600,
+        red_cells_per_mm2=2200,
         platelets_per_red_cell=1 / 40,
     ),
 }

@@ -25,7 +25,7 @@ _DIAMETERS_UM = {
     CellType.MONOCYTE: (14.0, 15.5, 19.0),
     CellType.EOSINOPHIL: (12.0, 13.5, 15.5),
     CellType.BASOPHIL: (10.5, 11.8, 14.0),
-    CellType.BLAST: (11.0, 13.5, 18.0),
+    CellType.BLAST: (12.0, 14.0, 18.0),
 }
 # Nothing reaches further than this from its centre.
 _REACH_UM = 12.0
@@ -128,7 +128,7 @@ class Layout:
         rng, pieces = self._rng(_DEBRIS, block), []
         for _ in range(rng.poisson(self._blood.debris_per_mm2 * BLOCK_MM2)):
             kind = list(DebrisKind)[rng.integers(len(DebrisKind))]
-            x, y = rng.uniform(*corners_of(block)).tolist()
+            x, y = (corners_of(block)[0] + blocks.BLOCK_UM * rng.random(2)).tolist()
             diameter = rng.triangular(*DEBRIS_DIAMETERS_UM)
             pieces.append(Debris(kind, (x, y), diameter, int(rng.integers(2**63))))
         return pieces

@@ -164,7 +164,8 @@ class Slide:
                 dyes[where] += patch
         stain = self._stain
         absorbed = -np.array([stain.azure, stain.blue, stain.eosin, stain.hemoglobin]).T
-        log_light = cv2.transform(dyes, np.column_stack([absorbed, np.log(stain.glass)]))
+        to_light = np.column_stack([absorbed, np.log(stain.glass)])
+        log_light = np.asarray(cv2.transform(dyes, to_light), np.float32)
         for piece in self._layout.debris(window.corners_um):
             if placed := deposit(piece).place(Pose(*piece.position_um), window):
                 colors = np.array([stain.azure, stain.blue, stain.eosin, DIRT_COLOR], np.float32)

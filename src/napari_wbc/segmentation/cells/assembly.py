@@ -1,16 +1,15 @@
 """Put white and red cells together into a result."""
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import Future
-from threading import Thread
+from collections.abc import Iterable
 
 import numpy as np
 
-from napari_wbc.segmentation.cells.measurement import measure_cell
+from napari_wbc.segmentation.cells.measurement import cut_by_rim, measure_cell
 from napari_wbc.segmentation.cells.outlines import Outline, draw_white_cells
 from napari_wbc.segmentation.cells.red_labels import RedLabels
 from napari_wbc.segmentation.shapes import Mask
 from napari_wbc.segmentation.survey.field import Field
+from napari_wbc.segmentation.threads import in_background
 from napari_wbc.types import Segmentation
 
 
@@ -22,10 +21,16 @@ def assemble(
     Also gives the outline behind each of the result's cells. The red cells are split on a second
     core meanwhile, so `white_cells` is best a generator that does its work as it is read.
     """
-    red_cells = _in_background(lambda: RedLabels.of(field, parts))
+    red_cells = in_background(lambda: RedLabels.of(field, parts))
     nucleus, cytoplasm, drawn = draw_white_cells(field.shape, list(white_cells))
     cells = [
-        measure_cell(nucleus, cytoplasm, label, outline.window.slices, field.scale.pixel_size_um)
+        cut_by_rim(
+            field,
+            outline,
+            measure_cell(
+                nucleus, cytoplasm, label, outline.window.slices, field.scale.pixel_size_um
+            ),
+        )
         for label, outline in drawn.items()
     ]
     rbc, rbc_count = red_cells().without(drawn.values())
@@ -43,22 +48,3 @@ def assemble(
         warning=field.scale.warning,
     )
     return result, list(drawn.values())
-
-
-def _in_background(job: Callable[[], RedLabels]) -> Callable[[], RedLabels]:
-    """Start a job, and give a way to wait for it. An executor refuses work once `main` returns."""
-    future: Future[RedLabels] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(job())
-        except BaseException as error:
-            future.set_exception(error)
-
-    def wait() -> RedLabels:
-        thread.join()
-        return future.result()
-
-    thread = Thread(target=run, name="red cells")
-    thread.start()
-    return wait

@@ -1,5 +1,7 @@
 """The size and shape of each cell in a pair of label images."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -58,7 +60,15 @@ def measure_outline(field: Field, outline: Outline) -> Cell:
     """Measure an object that is in no layer, and so has the id 0."""
     core, cell = outline.at_full_size()
     corner = outline.window.top, outline.window.left
-    return _measure(as_mask(core), as_mask(cell), 0, corner, field.shape, field.scale.pixel_size_um)
+    size_um = field.scale.pixel_size_um
+    return cut_by_rim(
+        field, outline, _measure(as_mask(core), as_mask(cell), 0, corner, field.shape, size_um)
+    )
+
+
+def cut_by_rim(field: Field, outline: Outline, cell: Cell) -> Cell:
+    """The cell, `cut_off` if it reaches the rim of the field of view."""
+    return replace(cell, cut_off=True) if field.glass.hides_beside(outline.points) else cell
 
 
 def _count_lobes(nucleus: Mask) -> int:

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from napari_wbc.segmentation import shapes
+from napari_wbc.segmentation.compiled import compiled
 from napari_wbc.segmentation.shapes import Gray, Mask
 from napari_wbc.segmentation.windows import Window
 from napari_wbc.types import Labels
@@ -34,6 +36,7 @@ class Outline:
         cell = self.window.restore(self.cell) > 0
         return cell & (self.window.restore(self.nucleus) > 0), cell
 
+    @cached_property
     def points(self) -> NDArray[np.float32]:
         """The frame's (row, col) of each of the cell's pixels in the window."""
         return self.window.in_frame(shapes.pixels_of(shapes.as_mask(self.cell > 0)))
@@ -58,10 +61,25 @@ def draw_white_cells(
     drawn: dict[int, Outline] = {}
     for outline in outlines:
         window, label = outline.window, len(drawn) + 1
-        nuclei, cytoplasms = nucleus[window.slices], cytoplasm[window.slices]
-        free = (nuclei | cytoplasms) == 0
-        core, cell = (mask & free for mask in outline.at_full_size())
-        if core.any():
-            nuclei[core], cytoplasms[cell & ~core] = label, label
+        core, cell = window.restore(outline.nucleus), window.restore(outline.cell)
+        if _draw(nucleus, cytoplasm, window.top, window.left, core, cell, label):
             drawn[label] = outline
     return nucleus, cytoplasm, drawn
+
+
+@compiled
+def _draw(
+    nucleus: Labels, cytoplasm: Labels, top: int, left: int, core: Gray, cell: Gray, label: int
+) -> bool:
+    """Draw on the free pixels, if the nucleus gets any."""
+    has_nucleus = False
+    for layer, is_nucleus in ((nucleus, True), (cytoplasm, False)):
+        for row in range(cell.shape[0]):
+            for col in range(cell.shape[1]):
+                at = top + row, left + col
+                inside = cell[row, col] > 0 and (core[row, col] > 0) == is_nucleus
+                if inside and not (nucleus[at] or cytoplasm[at]):
+                    layer[at], has_nucleus = label, True
+        if not has_nucleus:
+            break
+    return has_nucleus

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from napari_wbc.segmentation import shapes
 from napari_wbc.segmentation.compiled import compiled
 from napari_wbc.segmentation.shapes import Gray, Ids, Mask, as_mask
-from napari_wbc.segmentation.stains import absorbed
+from napari_wbc.segmentation.stains import MIN_DENSITY, absorbed, median, purple
 from napari_wbc.segmentation.survey.field import WORKING_RBC_AREA_PX as RBC_AREA_PX
 from napari_wbc.segmentation.survey.field import WORKING_RBC_PX as RBC_PX
 from napari_wbc.segmentation.survey.field import Field
@@ -21,6 +21,12 @@ from napari_wbc.segmentation.transfer import Part
 _FAINT = 0.3
 # Pale centres are round, and smaller than a cell. The gaps between touching cells have corners.
 _CENTER_AREA_PX, _CENTER_ROUNDNESS = 0.9 * RBC_AREA_PX, 0.6
+# The most that the frame's edge leaves of a centre, when it also leaves some of the cell.
+_CUT_CENTER_AREA_PX = 0.3 * RBC_AREA_PX
+# For its density, a red cell has less than this share of a white cell's purple.
+_MOST_PURPLE = 0.7
+# Denser than this, and than this many red cells, is no red cell.
+_OPAQUE, _PILE = 1.5, 3.0
 # A slope this gentle is noise. Anything steeper votes in full, like the faint rim of a cell that
 # lies on another.
 _NOISE_SLOPE = 0.04
@@ -48,12 +54,17 @@ class Regions:
 def split_stained(field: Field, parts: Mask) -> Regions:
     """`parts` holds the `Part` of each working pixel."""
     stained = as_mask(parts != Part.GLASS)
-    table = absorbed(optical_density(np.arange(256, dtype=np.uint8)), field.census.rbc_density)
-    green = table.ravel().take(field.flat[..., 1])
+    red_cell = field.census.rbc_density
     if field.census.rbc_diameter_px is None:
-        return Regions(np.zeros(stained.shape, np.int32), np.zeros(1, np.int64), green)
+        stained, red_cell = _clumped_red_cells(field, parts)
+    densities = optical_density(np.arange(256, dtype=np.uint8)).ravel()
+    light = cv2.extractChannel(field.flat, 1)
+    green = np.asarray(cv2.LUT(light, absorbed(densities, red_cell)), np.float32)
     closed = shapes.morph(stained, cv2.MORPH_CLOSE, 0.3 * RBC_PX) & as_mask(green > _FAINT)
-    mask = shapes.fill_holes(stained | closed, _CENTER_AREA_PX, _CENTER_ROUNDNESS)
+    # The edge of a scale bar or of dirt is a blend of black and glass, as dense as a red cell.
+    opaque = as_mask(light < np.count_nonzero(densities > max(_OPAQUE, _PILE * red_cell[1])))
+    solid = (stained | closed) & (1 - shapes.morph(opaque & (1 - stained), cv2.MORPH_DILATE, 5))
+    mask = shapes.fill_holes(solid, _CENTER_AREA_PX, _CENTER_ROUNDNESS, _CUT_CENTER_AREA_PX)
     depth = shapes.depth(mask)
     middles = _find_middles(green, depth)
     radii = np.minimum(depth[tuple(middles.T)] - 1, _MARKER_PX)
@@ -64,8 +75,27 @@ def split_stained(field: Field, parts: Mask) -> Regions:
     ids = shapes.watershed(markers, mask & (as_mask(parts == Part.RBC) | near))
     count = len(middles) + 1
     _restore_centers(ids, mask)
+    for side in (np.s_[:, : RBC_PX // 2], np.s_[:, -RBC_PX // 2 :]):
+        # A centre that the frame's side cuts has its cell above and below it.
+        turned = ids[side].T.copy()
+        _restore_centers(turned, mask[side].T.copy())
+        ids[side] = turned.T
     _halve_pairs(ids, shapes.areas(ids, count), green)
     return Regions(ids, shapes.areas(ids, 2 * count), green)
+
+
+def _clumped_red_cells(field: Field, parts: Mask) -> tuple[Mask, Gray]:
+    """Where no red cell stands clear to be measured: whatever has their hue, and its density."""
+    density = optical_density(field.flat)
+    green, white = density[..., 1], field.census.rbc_density
+    hued = as_mask(
+        (parts != Part.GLASS) & (purple(density) * white[1] < _MOST_PURPLE * purple(white) * green)
+    )
+    thick = shapes.morph(hued & as_mask(green > 2 * MIN_DENSITY), cv2.MORPH_OPEN, 3) > 0
+    if np.count_nonzero(thick) < RBC_AREA_PX:
+        return np.zeros_like(hued), white
+    red_cell = median(density[thick])
+    return hued & as_mask(green > red_cell[1] / 2), red_cell
 
 
 def _find_middles(green: Gray, depth: Gray) -> NDArray[np.intp]:
@@ -73,10 +103,19 @@ def _find_middles(green: Gray, depth: Gray) -> NDArray[np.intp]:
     _add_depth(score, depth)
     clear = shapes.peaks(score, _SPACING_PX, _CLEAR_SCORE)
     clear = clear[_join_ends_of_ovals(clear, green)]
-    radii = np.full(len(clear), _GAP_PX, np.float32)
-    unclaimed = shapes.discs((len(depth), depth.shape[1]), clear, radii) == 0
-    odd = shapes.peaks(depth * unclaimed, _GAP_PX, _MIN_DEPTH_PX)
+    odd = shapes.peaks(_unclaimed(depth, clear), _GAP_PX, _MIN_DEPTH_PX)
     return np.concatenate([clear, odd])
+
+
+@compiled
+def _unclaimed(depth: Gray, middles: NDArray[np.intp]) -> Gray:
+    """The depth, with 0 round each of the middles."""
+    rest, reach = depth.copy(), int(_GAP_PX)
+    for row, col in middles:
+        for r in range(max(row - reach, 0), min(row + reach + 1, len(rest))):
+            half = int(np.sqrt(_GAP_PX**2 - (r - row) ** 2))
+            rest[r, max(col - half, 0) : col + half + 1] = 0
+    return rest
 
 
 @compiled

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, cast
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -42,18 +41,15 @@ class RedLabels:
         kept = regions.areas_px >= _MIN_AREA_PX
         count, new_ids = int(kept.sum()), (np.cumsum(kept) * kept).astype(np.int32)
         ids, level = _spread_with_edge(regions.ids, new_ids, regions.green)
-        cols = ((np.arange(field.shape[1]) + 0.5) * (ids.shape[1] / field.shape[1])).astype(np.intp)
-        wide_ids = ids.astype(label_type(count)).take(cols, axis=1)
-        wide_level = np.asarray(cv2.resize(level, (field.shape[1], len(level))), np.uint8)
-        labels = np.empty(field.shape, wide_ids.dtype)
-        _stretch_down(wide_ids, wide_level, labels)
+        labels = cast("Labels", np.empty(field.shape, label_type(count)))
+        _magnify(ids, level, labels)
         return cls(field, labels, ids, _boxes(ids, count + 1))
 
     def without(self, white_cells: Iterable[Outline]) -> tuple[Labels, int]:
         """Erase the regions that are mostly white cell, in place: the labels, and how many ids."""
         covered = np.zeros(self.ids.shape, bool)
         for outline in white_cells:
-            covered[tuple(self.field.window.locate(outline.points()).T)] = True
+            covered[tuple(self.field.window.locate(outline.points).T)] = True
         boxes, count = self.boxes.copy(), len(self.boxes) - 1
         lost = np.bincount(self.ids[covered], minlength=count + 1) > _MAX_COVERED * boxes[:, 4]
         for label in np.flatnonzero(lost[1:])[::-1] + 1:
@@ -125,13 +121,39 @@ def _spread_with_edge(old_ids: Ids, new_ids: NDArray[np.int32], green: Gray) -> 
 
 
 @compiled
-def _stretch_down(ids: Labels, level: Mask, labels: Labels) -> None:
+def _magnify(ids: Ids, level: Mask, labels: Labels) -> None:
     """Magnify the ids in blocks, and cut them with the level, magnified smoothly."""
-    last = len(ids) - 1
-    for row in range(len(labels)):
-        place = min(max((row + 0.5) * len(ids) / len(labels) - 0.5, 0), last)
-        above, below = level[int(place)], level[min(int(place) + 1, last)]
-        near, drawn, weight = ids[int(place + 0.5)], labels[row], np.uint16(place % 1 * 256)
-        for col in range(len(drawn)):
+    rows, cols = labels.shape
+    across = np.minimum(
+        np.maximum((np.arange(cols) + 0.5) * ids.shape[1] / cols - 0.5, 0), ids.shape[1] - 1
+    )
+    before, after = across.astype(np.uint32), np.ceil(across).astype(np.uint32)
+    nearest, share = (across + 0.5).astype(np.uint32), (across % 1 * 256).astype(np.uint16)
+    # Only two rows at a time are widened, so that they stay in the cache.
+    wide_ids, wide_level = np.empty((2, cols), labels.dtype), np.empty((2, cols), np.uint8)
+    last, widened = len(ids) - 1, -1
+    for row in range(rows):
+        place = min(max((row + 0.5) * len(ids) / rows - 0.5, 0), last)
+        lower = min(int(place) + 1, last)
+        while widened < lower:
+            widened += 1
+            old_ids, old, new_ids, new = (
+                ids[widened],
+                level[widened],
+                wide_ids[widened % 2],
+                wide_level[widened % 2],
+            )
+            for col in range(cols):
+                new_ids[col] = old_ids[nearest[col]]
+                new[col] = (
+                    old[before[col]] * (256 - share[col]) + old[after[col]] * share[col] + 128
+                ) >> 8
+        above, below = wide_level[int(place) % 2], wide_level[lower % 2]
+        near, drawn, weight = (
+            wide_ids[int(place + 0.5) % 2],
+            labels[row],
+            np.uint16(place % 1 * 256),
+        )
+        for col in range(cols):
             here = np.uint16(above[col] * np.uint16(256 - weight) + below[col] * weight)
             drawn[col] = near[col] * (here >= 128 * 256)

@@ -110,7 +110,7 @@ def _are_halves(a: Outline, b: Outline) -> bool:
     )
     if nuclei > _LOBED_RATIO * cells:
         return False
-    ours, theirs = a.cell > 0, _mark(a.window, b.points())
+    ours, theirs = a.cell > 0, _mark(a.window, b.points)
     border_px = np.count_nonzero(shapes.morph(theirs, cv2.MORPH_DILATE, 5)[ours]) / 2.5
     smaller_px = min(np.count_nonzero(ours), np.count_nonzero(b.cell > 0))
     return bool(border_px > _BROAD * np.sqrt(4 / np.pi * smaller_px))

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_wbc.segmentation.shapes import Gray
+from napari_wbc.segmentation.shapes import Gray, Mask
 from napari_wbc.segmentation.survey.field import Field
 from napari_wbc.segmentation.survey.glass import GLASS_LEVEL
 from napari_wbc.segmentation.windows import Window
@@ -29,6 +29,8 @@ class Crop:
     rgb: RGB
     window: Window
     inside: tuple[slice, slice]
+    hidden: Mask | None = None
+    """Neighbours that the network must take for glass."""
 
     @classmethod
     def around(
@@ -37,7 +39,10 @@ class Crop:
         center: NDArray[np.floating],
         side_px: int = CROP_PX,
         rbc_px: float = CROP_RBC_PX,
+        *,
+        hide: Mask | None = None,
     ) -> Self:
+        """`hide` is a mask of the working image."""
         zoom = rbc_px / field.scale.rbc_diameter_px
         corner = center + 0.5 - side_px / zoom / 2
         window = Window.around(field.shape, (*corner, *(corner + side_px / zoom)), zoom)
@@ -49,7 +54,17 @@ class Crop:
         inside = np.s_[top : top + window.shape[0], left : left + window.shape[1]]
         rgb = np.full((side_px, side_px, 3), GLASS_LEVEL, np.uint8)
         rgb[inside] = field.glass.flatten(field.rgb, window, average=True)
-        return cls(rgb, window, inside)
+        if hide is None:
+            return cls(rgb, window, inside)
+        hidden = np.zeros((side_px, side_px), np.uint8)
+        hidden[inside] = window.sample_overview(hide * np.uint8(255), field.shape) > 127
+        return cls(rgb, window, inside, hidden)
+
+    @property
+    def shown(self) -> RGB:
+        if self.hidden is None:
+            return self.rgb
+        return np.where(self.hidden[..., None], np.uint8(GLASS_LEVEL), self.rgb)
 
 
 def network_input(rgb: RGB) -> Gray:

@@ -1,6 +1,6 @@
 """Run the cell network on one crop."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import cv2
@@ -8,6 +8,7 @@ import numpy as np
 
 from napari_wbc.segmentation import shapes
 from napari_wbc.segmentation.cells.outlines import Outline
+from napari_wbc.segmentation.network.clumps import is_ragged_and_mottled, lacks_cytoplasm
 from napari_wbc.segmentation.network.crops import CROP_PX, CROP_RBC_PX, Crop, network_input
 from napari_wbc.segmentation.network.runtime import WEIGHTS, session
 from napari_wbc.segmentation.network.typing_layer import TYPES, Call, TypingLayer
@@ -35,16 +36,20 @@ class Reading:
 
 
 def read_crop(crop: Crop) -> Reading:
-    image = network_input(crop.rgb).transpose(2, 0, 1)
+    image = network_input(crop.shown).transpose(2, 0, 1)
     masks, embedding = _run(image)
     chances = typing_layer().probabilities(embedding)
-    clearest = max(chances.max(), chances[len(TYPES) :].sum())
+    # The network is too sure that what the frame's edge leaves of a cell is none.
+    whole = not _reaches_edge(masks[1][crop.inside])
+    clearest = max(chances[: len(TYPES)].max(), whole * chances[len(TYPES) :].sum())
     if clearest < _CLEAR or _BLAST_HINT < chances[TYPES.index(CellType.BLAST)] < 0.5:
         views = [(masks, embedding)]
         for mirror in _MIRRORS:
             mirrored_masks, mirrored_embedding = _run(image[mirror])
             views.append((mirrored_masks[mirror], mirrored_embedding))
         masks, embedding = (np.mean(parts, axis=0) for parts in zip(*views, strict=True))
+    if crop.hidden is not None:
+        masks[1][crop.hidden > 0] = -1
     body = _middle_part(as_mask(masks[1] > 0))
     near = shapes.morph(body, cv2.MORPH_DILATE, 3)
     cell = np.where(body, np.maximum(masks[1], 0.1), np.minimum(masks[1], -0.1 - 5 * (near == 0)))
@@ -53,7 +58,18 @@ def read_crop(crop: Crop) -> Reading:
     green = crop.rgb[..., 1][crop.inside].astype(np.float32)
     blur = blur_px(green, near[crop.inside]) / CROP_RBC_PX
     overflows = bool(np.count_nonzero(body) > np.count_nonzero(body[2:-2, 2:-2]))
-    return Reading(outline, crop.rgb, embedding, typing_layer().call(embedding), blur, overflows)
+    call = typing_layer().call(embedding)
+    if call.cell_type is CellType.NEUTROPHIL and lacks_cytoplasm(
+        body, nucleus := body & (masks[0] > 0)
+    ):
+        unfamiliar = typing_layer().distances(embedding) > typing_layer().max_distance
+        is_clump = unfamiliar and is_ragged_and_mottled(crop.rgb, body, nucleus)
+        call = replace(call, nucleated=call.nucleated and not is_clump, unsure=True)
+    return Reading(outline, crop.rgb, embedding, call, blur, overflows)
+
+
+def _reaches_edge(cell: Gray) -> bool:
+    return bool(np.count_nonzero(cell > 0) > np.count_nonzero(cell[1:-1, 1:-1] > 0))
 
 
 def _run(image: Gray) -> tuple[Gray, Gray]:

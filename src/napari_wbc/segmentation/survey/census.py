@@ -11,11 +11,12 @@ from napari_wbc.segmentation.shapes import Gray, Mask
 from napari_wbc.segmentation.stains import (
     MIN_DENSITY,
     is_black,
+    median,
     nuclear_score,
     purple,
     weighted_quantile,
 )
-from napari_wbc.segmentation.survey.discs import Discs, widen_to_cell
+from napari_wbc.segmentation.survey.discs import Discs, radius_in_a_crowd, widen_to_cell
 from napari_wbc.segmentation.survey.glass import Glass, optical_density
 from napari_wbc.segmentation.windows import Window
 from napari_wbc.types import RGB
@@ -28,7 +29,7 @@ _RESOLVED_PX, _PLENTY = 11, 10
 # stands clear with the second.
 _MIN_SUPPORT, _CLEAR_SUPPORT = 0.25, 0.55
 # In red-cell diameters.
-_LARGEST_WBC = 3.0
+_LARGEST_WBC, _LARGEST_CLUMP = 3.0, 5.0
 # With no red cell to compare nuclei with, this share of the white cell's density stands in.
 _STAND_IN = 0.15
 # Pale centres are round. The gaps between touching cells have corners.
@@ -99,7 +100,7 @@ def _stained(density: Gray, white_above: float) -> Mask:
     level = MIN_DENSITY
     if len(sample):
         # Red cells are the less purple part, even where nuclei cover more of the field.
-        paler = np.median(sample[purple(sample) <= np.median(purple(sample))], axis=0)
+        paler = median(sample[purple(sample) <= median(purple(sample))])
         unnucleated = np.sort(sample[nuclear_score(sample, paler) < 1, 1])
         for _ in range(4):
             denser = unnucleated[np.searchsorted(unnucleated, level) :]
@@ -140,10 +141,14 @@ def _count(density: Gray, stained: Mask, window: Window, white_above: float) -> 
 
     if white.any():
         radius = weighted_quantile(radii[white], weights[white] * radii[white], 0.5)
-        if (radii[red] ** 2).sum() < _FEW * radii[main] ** 2:
+        clear = red & (discs.support > _CLEAR_SUPPORT) & (radii > radii[main] / _LARGEST_CLUMP)
+        if (radii[red] ** 2).sum() < _FEW * radii[main] ** 2 and clear.sum() < _FEW:
             # Few red cells, so cytoplasm and platelets must not pass for them.
             center, radius = widen_to_cell(density[..., 1], centers[main], radii[main])
-            red &= (radii > radius / _LARGEST_WBC) & (np.abs(centers - center) > radius)
+            red &= np.abs(centers - center) > radius
+            if crowded_radius := radius_in_a_crowd(density, center, radius):
+                radius, red = crowded_radius, red & (radii < crowded_radius)
+            red &= radii > radius / _LARGEST_WBC
             red &= (discs.support > _CLEAR_SUPPORT) | discs.cut_by_edge(stained.shape)
         wbc_diameter_px = radius * to_diameter
     if not red.any():

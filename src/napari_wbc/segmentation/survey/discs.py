@@ -13,11 +13,17 @@ from numpy.typing import NDArray
 
 from napari_wbc.segmentation import shapes
 from napari_wbc.segmentation.shapes import Gray, Mask
-from napari_wbc.segmentation.stains import MIN_DENSITY
+from napari_wbc.segmentation.stains import MIN_DENSITY, purple, weighted_quantile
 
 _MIN_RADIUS_PX, _MAX_DISCS = 2.0, 200
 # As a share of its nucleus's density.
 _PALEST_CYTOPLASM = 0.06
+# Cytoplasm has less than this share of a nucleus's dye.
+_NUCLEUS_EDGE = 0.6
+# The cells that crowd a smear are lymphocytes and blasts, which are mostly nucleus.
+_CROWD, _CELL_OVER_NUCLEUS = 5, 1.35
+# A round nucleus has this share of its rim free, and a clump is no more than this many cells wide.
+_ROUND, _LARGEST_CLUMP = 0.55, 3.0
 
 _RING = np.exp(2j * np.pi * np.arange(16) / 16)
 _INSIDE = np.concatenate([0.75 * _RING, 0.5 * _RING[::2], 0.2 * _RING[::4]])
@@ -73,6 +79,25 @@ def widen_to_cell(green: Gray, center: complex, radius: float) -> tuple[complex,
     if holding[row, col] > radius and (_at(depth, rim) == 0).mean() >= 0.5:
         return row + col * 1j, float(holding[row, col])
     return center, float(radius)
+
+
+def radius_in_a_crowd(density: Gray, center: complex, radius: float) -> float | None:
+    """The radius of white cells that lie too close to show their outlines, from their nuclei.
+
+    None unless several lie outside the given disc, since those inside may be one cell's lobes.
+    """
+    # Nuclei absorb red and green, but hardly any blue. Red cells absorb green and blue.
+    dye = purple(density) + density[..., 0] - density[..., 2]
+    darkest = np.sort(_at(dye, center + radius * _INSIDE))[len(_INSIDE) * 3 // 4]
+    nuclei = Discs.inscribed_in(shapes.as_mask(dye > _NUCLEUS_EDGE * darkest), density)
+    if not len(nuclei.radii):
+        return None
+    typical = weighted_quantile(nuclei.radii, nuclei.weights, 0.7)
+    others = (np.abs(nuclei.centers - center) > radius) & (nuclei.radii > typical / 2)
+    others &= nuclei.support > _ROUND
+    if others.sum() < _CROWD or not radius / _LARGEST_CLUMP < _CELL_OVER_NUCLEUS * typical < radius:
+        return None
+    return _CELL_OVER_NUCLEUS * typical
 
 
 def _at(image: NDArray[np.generic], points: NDArray[np.complexfloating]) -> NDArray[np.float32]:

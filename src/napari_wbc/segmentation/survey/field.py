@@ -5,8 +5,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_wbc.segmentation.shapes import Gray
 from napari_wbc.segmentation.survey.census import Census, take_census
-from napari_wbc.segmentation.survey.glass import Glass, find_glass
+from napari_wbc.segmentation.survey.glass import Glass, find_glass, optical_density
 from napari_wbc.segmentation.survey.scale import Scale, choose_scale
 from napari_wbc.segmentation.survey.usability import check_cells, check_colors
 from napari_wbc.segmentation.windows import Window
@@ -42,6 +46,10 @@ class Field:
     def flat(self) -> RGB:
         """The working image, on even, neutral glass."""
         return self.glass.flatten(self.rgb, self.window, average=True)
+
+    def density_at(self, pixels: NDArray[np.intp]) -> Gray:
+        """The optical density of each (row, col) of the working image."""
+        return np.asarray(optical_density(self.flat[pixels[:, 0], pixels[:, 1]][None])[0])
 
 
 def survey(rgb: RGB, pixel_size_um: float | None = None, white_above: float = math.inf) -> Field:

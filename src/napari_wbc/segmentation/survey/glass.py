@@ -11,6 +11,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_wbc.segmentation.shapes import Mask, as_mask, morph
+from napari_wbc.segmentation.stains import median
+from napari_wbc.segmentation.survey import rim
 from napari_wbc.segmentation.windows import Window
 from napari_wbc.types import RGB
 
@@ -29,6 +32,10 @@ _COVERED = 0.03
 # Pixels this near the brightest glass are glass too; their median is its true level.
 _GLASS_SPREAD = 0.12
 _MAP_PX = _TILES * _TILE_PX // 3
+# Fine enough to follow a soft rim.
+_RIM_MAP_PX = 320
+# Pure white in a few tiles is a scale bar or its box; in more, it is glass under a bright lamp.
+_PAINTED_LEVEL, _MOST_PAINTED = 250, 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,42 +45,93 @@ class Glass:
     colors: RGB
     """A small image that spans the frame."""
     frame_shape: tuple[int, int]
+    hidden: Mask | None = None
+    """Of the same size as `colors`: 255 where the rim of the field of view hides the slide."""
 
     def flatten(self, rgb: RGB, window: Window, *, average: bool = False) -> RGB:
         """Sample a window of the frame, with its glass made an even, neutral `GLASS_LEVEL`."""
         glass = window.sample_overview(self.colors, self.frame_shape)
         part = window.sample(rgb, average=average)
-        return np.asarray(cv2.divide(part, glass, scale=GLASS_LEVEL), np.uint8)
+        flat = np.asarray(cv2.divide(part, glass, scale=GLASS_LEVEL), np.uint8)
+        if self.hidden is not None:
+            flat[window.sample_overview(self.hidden, self.frame_shape) > 127] = GLASS_LEVEL
+        return flat
+
+    def hides_beside(self, points: NDArray[np.float32]) -> bool:
+        """Whether any of these (row, col) of the frame borders on what the rim hides."""
+        if self.hidden is None:
+            return False
+        overview = Window(0, 0, *self.frame_shape, (len(self.hidden), self.hidden.shape[1]))
+        return bool(morph(self.hidden, cv2.MORPH_DILATE, 3)[tuple(overview.locate(points).T)].any())
 
 
 def find_glass(rgb: RGB) -> Glass:
     """Fit a smooth surface to the brightest colours of the field."""
-    side = _TILES * _TILE_PX
-    small = np.maximum(cv2.resize(rgb, (side, side), interpolation=cv2.INTER_LINEAR), 1)
+    small = _shrunk(rgb)
+    if rim.has_dark_corner(small) and (glass := _glass_within_rim(rgb)):
+        return glass
+    surface = _fit(small, np.ones(_TILES**2, bool))
+    colors = np.exp(_quadratic_terms(_MAP_PX) @ surface).reshape(_MAP_PX, _MAP_PX, 3)
+    return Glass(_as_light(colors), (rgb.shape[0], rgb.shape[1]))
+
+
+def _glass_within_rim(rgb: RGB) -> Glass | None:
+    window = Window.whole(rgb.shape, min(1, _RIM_MAP_PX / max(rgb.shape)))
+    overview = window.sample(rgb, average=True)
+    if (distance := rim.distance_from_rim(overview)) is None:
+        return None
+    clear = as_mask(rim.is_clear_of_rim(distance))
+    left, top, width, height = cv2.boundingRect(clear)
+    box = np.s_[top : top + height, left : left + width]
+    lit = cv2.resize(clear[box], (_TILES, _TILES), interpolation=cv2.INTER_AREA).ravel() > 0
+    surface = _fit(_shrunk(overview[box]), lit)
+    rows, cols = np.indices(window.shape).reshape(2, -1) + 0.5
+    terms = _terms_at((rows - top) / height, (cols - left) / width)
+    levels = (terms @ surface).reshape(overview.shape)
+    # Far outside the opening the surface means nothing, and must only stay finite.
+    levels = levels.clip(levels[distance > 0].min(axis=0), levels[distance > 0].max(axis=0))
+    light = np.exp(levels, dtype=np.float32)
+    shares, hidden = rim.fading(np.divide(overview, light, dtype=np.float32), distance)
+    return Glass(_as_light(light * shares), (rgb.shape[0], rgb.shape[1]), hidden * np.uint8(255))
+
+
+def _shrunk(image: RGB) -> RGB:
+    return np.asarray(cv2.resize(image, (_TILES * _TILE_PX,) * 2), np.uint8)
+
+
+def _as_light(colors: NDArray[np.floating]) -> RGB:
+    return colors.round().clip(1, 255).astype(np.uint8)
+
+
+def _fit(small: RGB, lit: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """The weights of the quadratic terms in the logarithm of each colour, from the `lit` tiles."""
+    small = np.maximum(small, 1)
     tiles = small.reshape(_TILES, _TILE_PX, _TILES, _TILE_PX, 3).swapaxes(1, 2)
     tiles = tiles.reshape(_TILES**2, -1, 3)
     # Every stain absorbs green, so green tells glass from cells best.
-    brightest = np.argsort(tiles[..., 1], axis=1, kind="stable")[
-        :, _GLASS_RANK - 6 : _GLASS_RANK + 6
-    ]
-    levels = np.log(tiles[np.arange(len(tiles))[:, None], brightest].mean(axis=1))
+    ranked = np.argsort(tiles[..., 1], axis=1, kind="stable")[:, _GLASS_RANK - 6 : _GLASS_RANK + 6]
+    brightest = tiles[np.arange(len(tiles)), ranked.T]
+    painted = brightest[-1].min(axis=1) >= _PAINTED_LEVEL
+    usable = lit & ~painted if painted.sum() <= _MOST_PAINTED * lit.sum() else lit
 
-    terms, bare = _quadratic_terms(_TILES), np.ones(len(tiles), bool)
+    terms, levels = _quadratic_terms(_TILES)[usable], np.log(brightest.mean(axis=0)[usable])
+    bare = np.ones(len(terms), bool)
     # A slight pull towards even lighting keeps the fit calm where few tiles are bare.
     stiffness = np.diag([0.0, 0.1, 0.1, 0.1, 0.1, 0.1])
     for step in range(5):
         used = terms[bare] if step > 1 else terms[bare] * [1, 1, 1, 0, 0, 0]
-        surface = np.linalg.solve(used.T @ used + stiffness, used.T @ levels[bare])
+        surface = np.asarray(cv2.solve(used.T @ used + stiffness, used.T @ levels[bare])[1])
         shortfall = terms @ surface[:, 1] - levels[:, 1]
         bare = shortfall <= max(_COVERED, np.sort(shortfall)[len(shortfall) // 4])
 
     relative = np.log(small[1::3, 1::3].reshape(-1, 3), dtype=np.float32)
     relative -= _quadratic_terms(_MAP_PX) @ surface
+    step = _MAP_PX // _TILES
+    relative = relative[usable.reshape(_TILES, _TILES).repeat(step, 0).repeat(step, 1).ravel()]
     near = relative[:, 1] >= min(-_GLASS_SPREAD, relative[:, 1].max())
-    near &= relative[:, 1] >= np.median(relative[near, 1]) - _COVERED
+    near &= relative[:, 1] >= median(relative[near, 1]) - _COVERED
     surface[0] += relative[near].mean(axis=0)
-    colors = np.exp(_quadratic_terms(_MAP_PX) @ surface).round().clip(1, 255).astype(np.uint8)
-    return Glass(colors.reshape(_MAP_PX, _MAP_PX, 3), (rgb.shape[0], rgb.shape[1]))
+    return np.asarray(surface)
 
 
 def optical_density(flat: RGB) -> NDArray[np.float32]:
@@ -89,5 +147,10 @@ def from_optical_density(density: NDArray[np.floating]) -> RGB:
 
 @cache
 def _quadratic_terms(side: int) -> NDArray[np.float64]:
-    y, x = (np.indices((side, side)).reshape(2, -1) + 0.5) / side * 2 - 1
+    return _terms_at(*(np.indices((side, side)).reshape(2, -1) + 0.5) / side)
+
+
+def _terms_at(down: NDArray[np.float64], across: NDArray[np.float64]) -> NDArray[np.float64]:
+    """For places given as shares of the fitted image."""
+    y, x = 2 * down - 1, 2 * across - 1
     return np.column_stack([np.ones_like(x), x, y, x * x, y * y, x * y])

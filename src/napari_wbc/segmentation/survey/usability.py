@@ -42,15 +42,19 @@ def check_colors(rgb: RGB, glass: Glass) -> float:
         )
     window = Window(0, 0, rgb.shape[0], rgb.shape[1], (_SAMPLE_PX, _SAMPLE_PX))
     density = optical_density(glass.flatten(rgb, window))
-    red, green, blue = (density * ~is_black(density)[..., None]).reshape(-1, 3).T
+    channels = density.transpose(2, 0, 1).copy()
+    red, green, blue = channels * ~is_black(density)
+    lit = np.ones(window.shape, bool)
+    if glass.hidden is not None:
+        lit = window.sample_overview(glass.hidden, glass.frame_shape) < 128
     stained = green > 1.5 * MIN_DENSITY
     if not stained.any() and glass.colors.mean() > _SATURATED_LEVEL:
         raise UnusableFieldError("The field is saturated; shorten the exposure or dim the lamp.")
     dyed = stained & (green > 0.52 * (red + blue)) & (1.35 * green > blue)
     if stained.mean() > _DUST_SHARE and (
         dyed.sum() < _MIN_DYED_SHARE * stained.sum()
-        or (np.abs(density.T).max(axis=0) < 1.5 * MIN_DENSITY).mean() < _MIN_GLASS_SHARE
-        or (np.minimum(red, blue) < -MIN_DENSITY).mean() > _MAX_BRIGHTER_SHARE
+        or (np.abs(channels).max(axis=0) < 1.5 * MIN_DENSITY)[lit].mean() < _MIN_GLASS_SHARE
+        or (np.minimum(red, blue) < -MIN_DENSITY)[lit].mean() > _MAX_BRIGHTER_SHARE
         or glass.colors[..., 1].min() < _DARKEST_CORNER * glass.colors[..., 1].max()
     ):
         raise UnusableFieldError(_NO_SMEAR)

@@ -1,0 +1,50 @@
+"""Work on the other cores. Plain threads, since an executor refuses work once `main` returns."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from threading import Thread
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# More would only queue for the interpreter's lock.
+_MAX_THREADS = min(os.cpu_count() or 1, 4)
+# With fewer, the red cells take as long on their own core.
+_ITEMS_PER_THREAD = 2
+
+
+def in_background(job: Callable[[], Result]) -> Callable[[], Result]:
+    """Start a job, and give a way to wait for it."""
+    future: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(job())
+        except BaseException as error:
+            future.set_exception(error)
+
+    def wait() -> Result:
+        thread.join()
+        return future.result()
+
+    thread = Thread(target=run, name="segmentation")
+    thread.start()
+    return wait
+
+
+def in_parallel(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """The job's result for each item, in order. The calling thread does its share."""
+    # Each item goes to whichever thread asks first.
+    queue = enumerate(items)
+
+    def work() -> list[tuple[int, Result]]:
+        return [(index, job(item)) for index, item in queue]
+
+    helpers = min(len(items) // _ITEMS_PER_THREAD, _MAX_THREADS) - 1
+    waits = [in_background(work) for _ in range(helpers)]
+    done = dict(work())
+    for wait in waits:
+        done.update(wait())
+    return [done[index] for index in range(len(items))]
