@@ -90,6 +90,11 @@ class Camera(ABC):
     @abstractmethod
     def caption(self) -> str: ...
 
+    def snap_uncorrected(self) -> RGB:
+        self.snap()
+        assert self.uncorrected is not None
+        return self.uncorrected
+
     def close(self) -> None:
         self.stop_live()
 

@@ -27,6 +27,10 @@ BUFFER_MB = 250
 UNLOAD_S = 0.1
 
 
+def bx51_configurations() -> list[Path]:
+    return sorted(CONFIG_FOLDER.glob("bx51_*.cfg"))
+
+
 def load(config: Path) -> CMMCorePlus:
     """A new core with the configuration's devices loaded."""
     try:

@@ -62,6 +62,7 @@ class FolderCamera(Camera):
 
     def state(self) -> MicroscopeState:
         shape = self._known_shape() or (0, 0)
+        stated_um = self._last.pixel_size_um if self._last else None
         return MicroscopeState(
             live=self._live,
             exposure_ms=None,
@@ -71,7 +72,7 @@ class FolderCamera(Camera):
             caption=self.caption(),
             simulation=None,
             setup=self.setup,
-            pixel_size_um=self._pixel_size_um(shape, self._last and self._last.pixel_size_um),
+            pixel_size_um=self._pixel_size_um(shape, stated_um),
             has_flat_field=bool(self.setup.calibration(self.objective, shape).flat_field),
             stills=True,
         )

@@ -6,7 +6,7 @@ import threading
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import cv2
 import numpy as np
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from napari_wbc.io import image_files, read_image
 from napari_wbc.microscope.track import Track
 from napari_wbc.simulator import DEFAULT_BLOOD, DEFAULT_STAIN, Slide
-from napari_wbc.simulator.film import MONOLAYER
+from napari_wbc.simulator.film import MONOLAYER, Film
 from napari_wbc.types import RGB
 
 SENSOR_SHAPE = (864, 1152)
@@ -77,12 +77,12 @@ class SlideOnStage(Specimen):
         self._track: Track | None = None
         self._noise_seeds = itertools.count()
 
-    def change(self, **changes: Any) -> None:
-        """Put on a slide of another `stain`, `blood` or `film`."""
-        kind = {"stain": self.stain, "blood": self.blood, "film": self.film} | changes
+    def change(self, stain: str = "", blood: str = "", film: Film | None = None) -> None:
+        """Put on another slide."""
         with self._moving:
-            self.slide, self._track = Slide(**kind), None
-            vars(self).update(changes)
+            self.stain, self.blood = stain or self.stain, blood or self.blood
+            self.film, self._track = film or self.film, None
+            self.slide = Slide(stain=self.stain, blood=self.blood, film=self.film)
 
     def move_to(self, position_um: tuple[float, float]) -> None:
         with self._moving:
@@ -132,7 +132,7 @@ class SlideOnStage(Specimen):
         """Its columns are the slide's (x, y) for a step right in the picture, and for one down."""
         angle = math.radians(self.flaws.turn_deg)
         turn = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
-        return turn * (-1 if self.flaws.mirrored else 1, 1)
+        return np.asarray(turn * (-1 if self.flaws.mirrored else 1, 1))
 
 
 def _dragged(true_um: float, motor_um: float, backlash_um: float) -> float:

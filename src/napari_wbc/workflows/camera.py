@@ -153,7 +153,8 @@ class CameraThread:
 
     def _report(self) -> None:
         try:
-            state, self._shown = self._camera and self._camera.state(), self._glance()
+            state = self._camera.state() if self._camera else None
+            self._shown = self._glance()
         except Exception:
             # A microscope that cannot say how it is set is gone; Live will open it afresh.
             already_told, self._failed, self._shown = self._failed, True, None

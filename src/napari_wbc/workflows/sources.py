@@ -19,6 +19,7 @@ from napari_wbc.microscope import (
     FolderCamera,
     Microscope,
 )
+from napari_wbc.microscope.configs import bx51_configurations
 
 LAST_SOURCE_FILE = platformdirs.user_config_path("napari-wbc", appauthor=False) / "source.json"
 FORMAT_VERSION = 1
@@ -42,7 +43,7 @@ class Configuration:
             for file in (folder / path, folder / f"{path}.cfg"):
                 if file.is_file():
                     return cls(file.absolute())
-        shipped = ", ".join(sorted(file.stem for file in CONFIG_FOLDER.glob("bx51_*.cfg")))
+        shipped = ", ".join(file.stem for file in bx51_configurations())
         raise FileNotFoundError(
             f"{path}: There is no such configuration file; the shipped ones are {shipped}."
         )

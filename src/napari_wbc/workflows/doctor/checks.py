@@ -55,9 +55,7 @@ def _with_devices(microscope: Microscope) -> Iterator[Finding | str]:
     for colors in sorted(state.color_choices, key=lambda colors: colors == chosen):
         # Not through `change_setup`, which would save it.
         microscope.setup = replace(microscope.setup, colors=colors)
-        microscope.snap()
-        rgb = microscope.uncorrected
-        assert rgb is not None
+        rgb = microscope.snap_uncorrected()
         bluenesses[colors] = 0 if "test pattern" in state.caption else nuclear_blueness(rgb)
     yield Finding("Frame", Verdict.OK, f"{rgb.shape[1]} × {rgb.shape[0]} pixels.")
     yield _colors(chosen, bluenesses)

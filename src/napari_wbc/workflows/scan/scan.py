@@ -69,14 +69,14 @@ class Scan:
         camera.stop_live()
         yield Progress("Looking at the first field…")
         if not self.area.holds(stage.position_um(), _STRAY_UM):
-            raise MicroscopeError("The stage is no longer in the scan's area; start a new scan.")
+            raise MicroscopeError("The stage is no longer in the scan's area; end this scan.")
         plan, blurred = self._prepare(camera, stage), 0
         for position_um in islice(plan.track, self.fields_done, None):
             if self.differential.complete:
                 break
             yield self._progress(plan)
             if plan.optics != _optics(camera):
-                raise MicroscopeError("The objective or the camera changed; start a new scan.")
+                raise MicroscopeError("The objective or the camera changed; end this scan.")
             refusal = self._visit(camera, stage, position_um)
             self.fields_done += 1
             self.passed_over += refusal is not None

@@ -8,7 +8,7 @@ from psygnal import Signal
 
 from napari_wbc.counting.cells import View
 from napari_wbc.counting.observation import Observation
-from napari_wbc.microscope import Camera, MicroscopeError
+from napari_wbc.microscope import Camera, MicroscopeError, MicroscopeState
 from napari_wbc.microscope.stage import Position
 from napari_wbc.types import Frame
 from napari_wbc.workflows.counting.slide_count import SlideCount, Stage
@@ -41,12 +41,13 @@ class Scanner:
         self._scan: Scan | None = None
         self._stopped = False
         session.bench.opened.connect(self._next_slide)
+        session.state_changed.connect(self._follow_state)
 
     @property
     def resumable(self) -> bool:
         """Whether `start` would go on with a scan that has paused or reached the target."""
         scan = self._of_this_slide()
-        return scan is not None and not (self._stopped or scan.exhausted)
+        return scan is not None and scan.fields_done > 0 and not (self._stopped or scan.exhausted)
 
     def mark_corner(self) -> None:
         """The next scan reaches from where it starts to where the stage is now."""
@@ -132,6 +133,10 @@ class Scanner:
         if self._of_this_slide() is None and not self.running:
             self.progress = None
         self.changed.emit()
+
+    def _follow_state(self, state: MicroscopeState | None) -> None:
+        if state is None:
+            self._show(None)
 
     def _show(self, progress: Progress | None) -> None:
         self.running = progress is not None

@@ -60,10 +60,8 @@ def auto_exposure(camera: Camera) -> Job:
 def _level_at(camera: Camera, exposure_ms: float) -> float:
     camera.set_exposure(exposure_ms)
     # Many cameras give one more picture at the old exposure.
-    for _ in range(2):
-        camera.snap()
-    assert camera.uncorrected is not None
-    return glass_level(camera.uncorrected)
+    camera.snap()
+    return glass_level(camera.snap_uncorrected())
 
 
 def _advice(level: float, exposure_ms: float, *, obeys: bool) -> str:
