@@ -50,6 +50,7 @@ class User:
         window = self.dock.window()
         self.viewer.window._qt_viewer.canvas.native.setVisible(canvas)
         self.viewer.show()
+        self.viewer.window.set_geometry(0, 0, 1366, 768)
         window.activateWindow()
         self.until(window.isActiveWindow)
         self.dock.camera.live.native.setFocus()

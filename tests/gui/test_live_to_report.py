@@ -29,7 +29,6 @@ def test_from_live_to_a_signed_report(user, tmp_path, theme):
 
     panel = user.dock.count
     user.viewer.theme = theme
-    user.viewer.window.set_geometry(0, 0, 1366, 768)
     user.show_window(canvas=bool(SCREENSHOTS))
     user.click(user.dock.camera.live)
     user.next_result()

@@ -9,7 +9,7 @@ from napari.layers import Image, Layer, Points
 from numpy.typing import NDArray
 
 from napari_wbc.counting.observation import Mark
-from napari_wbc.gui import overlays, placement
+from napari_wbc.gui import layer_updates, overlays, placement
 from napari_wbc.gui.counting import rings
 from napari_wbc.gui.overlays import NAMES, TYPES_NAME
 from napari_wbc.workflows.analysis import Result
@@ -67,7 +67,7 @@ class LiveLayers:
         present = self.layers
         same_frame = self.shown is not None and result.segmentation is self.shown.segmentation
         if same_frame and self._in_view and len(present) == len(self._layers):
-            if result.observation is not None:
+            if result is not self.shown:
                 self.shown = result
                 self._annotate(result)
             return
@@ -93,10 +93,10 @@ class LiveLayers:
         if shown is None or shown.differential is None or len(self.layers) < len(self._layers):
             return
         left = [(layer, was) for layer, was in self._left if isinstance(layer, Points)]
-        if not any(_edited(layer, was) for layer, was in left):
+        if not any(layer_updates.edited(layer, was) for layer, was in left):
             self._annotate(shown)
             self._left = [
-                (layer, _contents(layer) if isinstance(layer, Points) else was)
+                (layer, layer_updates.contents(layer) if isinstance(layer, Points) else was)
                 for layer, was in self._left
             ]
 
@@ -110,7 +110,7 @@ class LiveLayers:
             if not isinstance(layer, Image):
                 layer.features = layer.features
             layer.editable = True
-        self._left = [(layer, _contents(layer)) for layer in self.layers]
+        self._left = [(layer, layer_updates.contents(layer)) for layer in self.layers]
 
     def set_overlays_visible(self, visible: bool) -> None:
         self.overlays_visible = visible
@@ -118,7 +118,11 @@ class LiveLayers:
             layer.visible = visible and self._layers[IMAGE].visible
 
     def _start(self) -> None:
-        if any(_edited(layer, contents) for layer, contents in self._left if layer in self.layers):
+        if any(
+            layer_updates.edited(layer, contents)
+            for layer, contents in self._left
+            if layer in self.layers
+        ):
             self._give_to_user()
         self._left = []
         self._running = True
@@ -157,7 +161,7 @@ class LiveLayers:
         elif layer.data is self._own_arrays[role] and _form(layer.data) == _form(data):
             # Less than half the cost of setting `data`.
             _copy(role, data, layer.data, result)
-            _redraw(layer)
+            layer_updates.redraw(layer)
         else:
             layer.data = data.copy()
             layer.editable = False
@@ -178,7 +182,9 @@ class LiveLayers:
             where = placement.of_pixels(result.pixel_size_um)
             self._add(COUNTED, rings.layer(centers, sizes, COUNTED, where))
         elif layer is not None and (marks or len(layer.data)):
-            _move_points(layer, centers, size=sizes)
+            layer_updates.move_points(layer, centers)
+            layer.size[:] = sizes  # Setting it would draw the layer once more.
+            layer_updates.redraw(layer)
 
     def _show_types(self, cells: overlays.PlacedCells, result: Result) -> None:
         layer, shape = self._layers.get(TYPES_NAME), result.frame.rgb.shape[:2]
@@ -187,7 +193,8 @@ class LiveLayers:
             self._add(TYPES_NAME, overlays.types_layer(cells, shape, TYPES_NAME, where))
         elif layer is not None and (cells or len(layer.data)):
             positions = overlays.type_positions(cells, shape)
-            _move_points(layer, positions, features=overlays.type_features(cells))
+            layer_updates.move_points(layer, positions, overlays.type_features(cells))
+            layer_updates.redraw(layer)
 
     def _add(self, role: str, layer: Layer) -> None:
         layers = self._viewer.layers
@@ -223,23 +230,6 @@ def _copy(role: str, source: NDArray[Any], target: NDArray[Any], result: Result)
         target[top:bottom, left:right] = source[top:bottom, left:right]
 
 
-def _move_points(layer: Points, positions: NDArray[Any], **attributes: object) -> None:
-    # Heard, each change has the viewer work out the extent of the whole scene again.
-    with layer.events.blocker_all(), layer.text.events.blocker_all():
-        if len(positions) == len(layer.data):
-            layer.data[:] = positions
-        else:
-            layer.data = positions
-            layer.editable = False
-        for name, value in attributes.items():
-            setattr(layer, name, value)
-    _redraw(layer)
-
-
-def _redraw(layer: Layer) -> None:
-    layer.refresh(thumbnail=False, extent=False, highlight=False)
-
-
 def _arrays(result: Result) -> dict[str, NDArray[Any]]:
     return {IMAGE: result.frame.rgb} | {mask: getattr(result.segmentation, mask) for mask in NAMES}
 
@@ -250,14 +240,3 @@ def _form(array: NDArray[Any]) -> object:
 
 def _optics(result: Result) -> object:
     return result.frame.rgb.shape, result.pixel_size_um
-
-
-def _contents(layer: Layer) -> tuple[NDArray[Any], Any]:
-    return np.array(layer.data), None if isinstance(layer, Image) else layer.features.copy()
-
-
-def _edited(layer: Layer, contents: tuple[NDArray[Any], Any]) -> bool:
-    data, features = contents
-    return not np.array_equal(layer.data, data) or not (
-        features is None or features.equals(layer.features)
-    )

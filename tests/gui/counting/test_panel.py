@@ -11,6 +11,7 @@ from napari_wbc.gui.controls import Section
 from napari_wbc.gui.counting.sounds import Sounds
 from napari_wbc.io import laboratory
 from napari_wbc.io.record import recent_slides
+from napari_wbc.simulator import Slide
 from napari_wbc.types import Frame
 from napari_wbc.workflows.counting.cues import Cue
 from napari_wbc.workflows.origin import Origin
@@ -160,3 +161,17 @@ def test_without_qts_sound_the_warnings_beep_and_the_ticks_are_silent(qtbot, qap
     assert ("only beep" in sounds.problem, beeps) == (True, [])
     qtbot.waitUntil(lambda: beeps == [1], timeout=60_000)
     sounds.deleteLater()
+
+
+def test_the_rings_leave_a_slide_at_rest_with_their_count(user):
+    user.show_window()
+    user.live()
+    user.dock.session.simulate(lambda simulation: simulation.step(0, 0))
+    place_um = Slide().white_cells_near((0, 0), 400)[0].position_um
+    user.dock.session.adjust(lambda microscope: microscope.core.setXYPosition(*place_um))
+    user.until(lambda: not user.state.simulation.roaming)
+    user.press("F7")
+    user.until(lambda: "counted" in user.names)
+    user.press("F9")
+    user.until(lambda: not len(user.layers["counted"].data))
+    assert user.count is None

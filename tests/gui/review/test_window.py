@@ -12,7 +12,6 @@ CONTROL = Qt.KeyboardModifier.ControlModifier
 @pytest.fixture
 def counted(user, seen_cells):
     """A real count of five stills, taken where a stage gave its position."""
-    user.viewer.window.set_geometry(0, 0, 1366, 768)
     user.show_window()
     user.dock.session.bench.start("Five", None).result()
     for index, (_, _, rgb) in enumerate(seen_cells[::6]):

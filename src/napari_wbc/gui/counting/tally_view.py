@@ -12,7 +12,7 @@ from napari_wbc.gui.painting import BLUE, ORANGE, ink, smooth_painter
 from napari_wbc.types import NORMAL_TYPES
 from napari_wbc.workflows.counting import wording
 
-KEY_PX, SHARE_PX = 20, 42
+KEY_PX, SHARE_PX = 20, 52
 BAR_PX = 4
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -82,7 +82,7 @@ class TallyView(QWidget):
         if row.count:
             painter.setPen(ink(self, 0.7))
             share = f"{100 * row.share:.0f}"
-            painter.drawText(line, RIGHT, f"+{share}" if row in self._beside else f"{share}%")
+            painter.drawText(line, RIGHT, f"{share}/100" if row in self._beside else f"{share}%")
         self._paint_bar(painter, QRectF(left, line.bottom() + 2, line.width(), BAR_PX), row)
 
     def _paint_bar(self, painter: QPainter, track: QRectF, row: Row) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from qtpy.QtCore import QMargins
 from qtpy.QtWidgets import QWidget
 
 from napari_wbc.counting.cells import View
@@ -31,7 +32,9 @@ class ReviewOpener:
             main = self._dock
             while parent := main.parentWidget():
                 main = parent
-            self.window.setGeometry(main.geometry().adjusted(*[INSET_PX] * 2, *[-INSET_PX] * 2))
+            area, screen = main.geometry(), main.screen()
+            area = area & screen.availableGeometry() if screen else area
+            self.window.setGeometry(area - QMargins(*[INSET_PX] * 4))
         self.window.show()
         self.window.raise_()
         self.window.activateWindow()

@@ -12,7 +12,7 @@ from napari_wbc.gui.painting import BLUE, ORANGE, ink, pixmap
 from napari_wbc.workflows.counting import wording
 from napari_wbc.workflows.counting.review import Group
 
-TILE_PX = 120
+TILE_PX = 116
 MARGIN_PX = 4
 HEADING_PX = 32
 

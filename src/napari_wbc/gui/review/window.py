@@ -26,7 +26,7 @@ from napari_wbc.workflows.session import Session
 # For what no key changes: a group that has been shown, a profile's new calls, a failing disk.
 REFRESH_MS = 150
 COLUMNS_PX = (250, 690, 390)
-HINT = "A type's key retypes the chosen cells. Space shows the next screen."
+HINT = "A type's key retypes the chosen cells, Delete drops and Enter restores them. Space scrolls."
 
 
 class ReviewWindow(QWidget):
@@ -179,7 +179,8 @@ class ReviewWindow(QWidget):
         before = set(self.count.differential.everything)
         self._session.attempt(self._review.undo)
         self.refresh()
-        self.gallery.select(c.id for c in self.count.differential.everything if c not in before)
+        if changed := [c.id for c in self.count.differential.everything if c not in before]:
+            self.gallery.select(changed)
 
     def _learn(self) -> None:
         self._session.attempt(lambda: self._session.bench.settings.learn(self.count.differential))

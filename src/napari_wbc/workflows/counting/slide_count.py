@@ -1,5 +1,6 @@
 """One slide's count at the microscope."""
 
+import itertools
 import threading
 import time
 from collections import deque
@@ -48,6 +49,8 @@ class SlideCount:
         self._ticker = Ticker(self.differential)
         self._counter: Counter | None = None
         self._feeding = threading.RLock()
+        self._joined: dict[int, int] = {}
+        self._turns = itertools.count()
         self._streaming = False
         self._last_still: tuple[object, ...] = ()
         self._waiting: deque[tuple[Frame, Result, Origin]] = deque(maxlen=MOST_WAITING)
@@ -67,7 +70,9 @@ class SlideCount:
 
     @property
     def last_cell(self) -> CountedCell | None:
-        return next((cell for cell in self.differential.everything[::-1] if cell.counted), None)
+        """The last to join the count, which may have been seen, and turned away, long before."""
+        cells = self.differential.cells
+        return max(cells, key=lambda cell: (self._joined.get(cell.id, -1), cell.id), default=None)
 
     def see(self, frame: Frame, result: Result, origin: Origin) -> Result:
         """Count a frame. The result may be an earlier frame's, which differed only by noise."""
@@ -148,6 +153,7 @@ class SlideCount:
             self.observation = observation
 
     def _tick(self, new_ids: tuple[int, ...] = (), *, still: bool = True) -> None:
+        self._joined.update(zip(new_ids, self._turns, strict=False))
         for cue in self._ticker.hear(new_ids, time.perf_counter(), still=still):
             self._on_cue(cue)
 

@@ -36,7 +36,7 @@ def advice(count: SlideCount, *, live: bool) -> str:
     if details.by_hand:
         return "Press a type's key for each cell."
     if cell := count.last_cell:
-        return f"Last cell: {call(cell)}." + ("" if live else " The camera is stopped.")
+        return f"Last cell: {call(cell)}" + ("" if live else "\nThe camera is stopped.")
     return "Move the slide; each cell is counted once." if live else "Press Live or Snap."
 
 
