@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_wbc.segmentation.compiled import compiled
+from napari_wbc.segmentation.runs import connected_runs, fill_gaps, painted
 
 Mask: TypeAlias = NDArray[np.uint8]
 Gray: TypeAlias = NDArray[np.float32]
@@ -60,8 +61,8 @@ def roundness(edge: cv2.typing.MatLike, area_px: float) -> float:
 
 def components(mask: Mask) -> tuple[Ids, int]:
     """An id for each connected part, and the number of ids with 0."""
-    count, ids = cv2.connectedComponents(mask)
-    return np.asarray(ids, np.int32), count
+    runs, count = connected_runs(np.ascontiguousarray(mask), True)
+    return painted(runs, (len(mask), mask.shape[1])), count
 
 
 def parts_touching(mask: Mask, seeds: Mask) -> Mask:
@@ -90,57 +91,15 @@ def areas(ids: Ids, count: int) -> NDArray[np.int64]:
     return sizes
 
 
-def fill_holes(
-    mask: Mask,
-    max_area_px: float = np.inf,
-    min_roundness: float = 0.0,
-    max_cut_area_px: float = 0.0,
-) -> Mask:
-    """Fill the holes up to an area, and those that the image's edge cuts open up to another.
+def fill_holes(mask: Mask, max_area_px: float = np.inf, min_roundness: float = 0.0) -> Mask:
+    """Fill the holes up to an area.
 
     Roundness compares moments of inertia: 1 for a disc, 0.8 for an oval of 2 : 1, and less for
     the spiky gap between three discs.
     """
-    count, ids = cv2.connectedComponents(as_mask(mask == 0), connectivity=4)
-    return _fill(
-        np.asarray(ids, np.int32),
-        count,
-        float(min(max_area_px, mask.size)),
-        min_roundness,
-        max_cut_area_px,
-    )
-
-
-@compiled
-def _fill(
-    gaps: Ids, count: int, max_area_px: float, min_roundness: float, max_cut_area_px: float
-) -> Mask:
-    rows, cols = gaps.shape
-    sums = np.zeros((count, 4), np.int64)
-    is_open = np.zeros(count, np.bool_)
-    for row in range(rows):
-        is_open[gaps[row, 0]] = is_open[gaps[row, -1]] = True
-    for col in range(cols):
-        is_open[gaps[0, col]] = is_open[gaps[-1, col]] = True
-    for row in range(rows):
-        for col in range(cols):
-            gap = gaps[row, col]
-            if gap and (not is_open[gap] or sums[gap, 0] <= max_cut_area_px):
-                sums[gap, 0] += 1
-                sums[gap, 1] += row
-                sums[gap, 2] += col
-                sums[gap, 3] += row * row + col * col
-    filled = np.ones(count, np.uint8)
-    for gap in range(1, count):
-        area = max(sums[gap, 0], 1)
-        inertia = sums[gap, 3] - (float(sums[gap, 1]) ** 2 + float(sums[gap, 2]) ** 2) / area
-        is_round = area * area >= min_roundness * 2 * np.pi * inertia
-        filled[gap] = is_round and area <= (max_cut_area_px if is_open[gap] else max_area_px)
-    mask = np.empty((rows, cols), np.uint8)
-    for row in range(rows):
-        for col in range(cols):
-            mask[row, col] = filled[gaps[row, col]]
-    return mask
+    filled, (gaps, count) = as_mask(mask > 0), connected_runs(as_mask(mask == 0), False)
+    fill_gaps(filled, gaps, count, float(min(max_area_px, mask.size)), float(min_roundness))
+    return filled
 
 
 def peaks(height: Gray, spacing_px: float, min_height: float) -> NDArray[np.intp]:

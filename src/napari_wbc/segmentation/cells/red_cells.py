@@ -1,13 +1,13 @@
 """Split what is stained into regions of a red cell's size: find their middles, then watershed."""
 
 from dataclasses import dataclass
-from functools import cache
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from napari_wbc.segmentation import shapes
+from napari_wbc.segmentation.cells.ring_votes import ring_votes
 from napari_wbc.segmentation.compiled import compiled
 from napari_wbc.segmentation.shapes import Gray, Ids, Mask, as_mask
 from napari_wbc.segmentation.stains import MIN_DENSITY, absorbed, median, purple
@@ -21,15 +21,10 @@ from napari_wbc.segmentation.transfer import Part
 _FAINT = 0.3
 # Pale centres are round, and smaller than a cell. The gaps between touching cells have corners.
 _CENTER_AREA_PX, _CENTER_ROUNDNESS = 0.9 * RBC_AREA_PX, 0.6
-# The most that the frame's edge leaves of a centre, when it also leaves some of the cell.
-_CUT_CENTER_AREA_PX = 0.3 * RBC_AREA_PX
 # For its density, a red cell has less than this share of a white cell's purple.
 _MOST_PURPLE = 0.7
 # Denser than this, and than this many red cells, is no red cell.
 _OPAQUE, _PILE = 1.5, 3.0
-# A slope this gentle is noise. Anything steeper votes in full, like the faint rim of a cell that
-# lies on another.
-_NOISE_SLOPE = 0.04
 # A pixel's score is its share of a full ring's votes, plus up to this much for lying deep inside.
 _DEPTH_VOTES = 0.4
 # A deep place with a lower score is a gap if a clear cell is this near, else a cell of an odd size.
@@ -64,7 +59,7 @@ def split_stained(field: Field, parts: Mask) -> Regions:
     # The edge of a scale bar or of dirt is a blend of black and glass, as dense as a red cell.
     opaque = as_mask(light < np.count_nonzero(densities > max(_OPAQUE, _PILE * red_cell[1])))
     solid = (stained | closed) & (1 - shapes.morph(opaque & (1 - stained), cv2.MORPH_DILATE, 5))
-    mask = shapes.fill_holes(solid, _CENTER_AREA_PX, _CENTER_ROUNDNESS, _CUT_CENTER_AREA_PX)
+    mask = shapes.fill_holes(solid, _CENTER_AREA_PX, _CENTER_ROUNDNESS)
     depth = shapes.depth(mask)
     middles = _find_middles(green, depth)
     radii = np.minimum(depth[tuple(middles.T)] - 1, _MARKER_PX)
@@ -75,11 +70,12 @@ def split_stained(field: Field, parts: Mask) -> Regions:
     ids = shapes.watershed(markers, mask & (as_mask(parts == Part.RBC) | near))
     count = len(middles) + 1
     _restore_centers(ids, mask)
-    for side in (np.s_[:, : RBC_PX // 2], np.s_[:, -RBC_PX // 2 :]):
-        # A centre that the frame's side cuts has its cell above and below it.
-        turned = ids[side].T.copy()
-        _restore_centers(turned, mask[side].T.copy())
-        ids[side] = turned.T
+    for turned in (ids, ids.T):
+        for side in (np.s_[: RBC_PX // 2], np.s_[-RBC_PX // 2 :]):
+            # A centre that the frame's edge cuts open has its cell on both sides, along the edge.
+            strip = turned[side].copy()
+            _restore_centers(strip, np.ones(strip.shape, np.uint8))
+            turned[side] = strip
     _halve_pairs(ids, shapes.areas(ids, count), green)
     return Regions(ids, shapes.areas(ids, 2 * count), green)
 
@@ -99,7 +95,7 @@ def _clumped_red_cells(field: Field, parts: Mask) -> tuple[Mask, Gray]:
 
 
 def _find_middles(green: Gray, depth: Gray) -> NDArray[np.intp]:
-    score = _ring_votes(green)
+    score = ring_votes(green)
     _add_depth(score, depth)
     clear = shapes.peaks(score, _SPACING_PX, _CLEAR_SCORE)
     clear = clear[_join_ends_of_ovals(clear, green)]
@@ -154,50 +150,6 @@ def _add_depth(score: Gray, depth: Gray) -> None:
         for col in range(score.shape[1]):
             deep = np.float32(_DEPTH_VOTES) * min(depth[row, col] * np.float32(2 / RBC_PX), 1)
             score[row, col] = (score[row, col] + deep) * (depth[row, col] >= _MIN_DEPTH_PX)
-
-
-def _ring_votes(green: Gray) -> Gray:
-    """The share of a cell-sized ring round each pixel on which the stain fades outwards.
-
-    By Gauss's theorem that is the divergence of the slope's direction, summed over the disc.
-    """
-    divergence = _direction_divergence(shapes.blur(green, 0.6))
-    first, second, third = (
-        cv2.sepFilter2D(divergence, -1, across, down, borderType=cv2.BORDER_CONSTANT)
-        for across, down in _disc_terms()
-    )
-    return np.asarray(first + second + third, np.float32)
-
-
-@compiled
-def _direction_divergence(image: Gray) -> Gray:
-    rows, cols = image.shape
-    across, down = np.zeros_like(image), np.zeros_like(image)
-    for row in range(1, rows - 1):
-        for col in range(1, cols - 1):
-            dx = image[row, col + 1] - image[row, col - 1]
-            dy = image[row + 1, col] - image[row - 1, col]
-            shrink = np.float32(1) / (np.sqrt(dx * dx + dy * dy) + np.float32(2 * _NOISE_SLOPE))
-            across[row, col], down[row, col] = dx * shrink, dy * shrink
-    divergence = np.zeros_like(image)
-    for row in range(1, rows - 1):
-        for col in range(1, cols - 1):
-            sideways = across[row, col + 1] - across[row, col - 1]
-            divergence[row, col] = sideways + down[row + 1, col] - down[row - 1, col]
-    return divergence
-
-
-@cache
-def _disc_terms() -> list[tuple[Gray, Gray]]:
-    """A soft-edged disc as a sum of three separable kernels, which filter much faster."""
-    reach = round(0.52 * RBC_PX)
-    distance = np.hypot(*(np.indices((2 * reach + 1,) * 2) - reach)) / RBC_PX
-    values, vectors = np.linalg.eigh(
-        np.clip((0.53 - distance) / 0.14, 0, 1) / (-2 * np.pi * RBC_PX)
-    )
-    # OpenCV halves the work for a kernel that is exactly symmetric.
-    vectors = ((vectors + vectors[::-1]) / 2).astype(np.float32)
-    return [(vectors[:, i] * float(values[i]), vectors[:, i]) for i in np.argsort(-abs(values))[:3]]
 
 
 @compiled
