@@ -189,8 +189,16 @@ def test_a_reopened_count_knows_its_slide_and_no_other(camera):
     assert again.count == camera.count
 
 
-def test_stills_that_wait_for_an_answer_are_counted_after_it(camera):
+def test_stills_after_a_long_silence_wait_for_an_answer(camera):
     camera.show(camera.picture(HERE), still=True)
+    assert not camera.show(camera.picture(THERE), still=True).asking
     camera.time_s += 300
-    assert camera.show(camera.picture(THERE), still=True).asking
-    assert camera.counter.same_slide() == (2,)
+    assert camera.show(camera.picture(ELSEWHERE, slide=OTHER), still=True).asking
+
+
+def test_what_the_edge_leaves_of_a_cell_is_never_counted(camera):
+    for right_um in np.arange(58, 34, -0.7):
+        camera.show(camera.picture(HERE, right_um), still=True)
+        if camera.count:
+            break
+    assert right_um < SHAPE[1] * PIXEL_UM / 2 - 3.5

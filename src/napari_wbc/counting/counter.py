@@ -44,8 +44,6 @@ class Counter:
         self.paused = False
         """While paused it still follows the slide."""
         self.allow_thick = False
-        self.held: list[tuple[Frame, Segmentation]] = []
-        """Still images that wait for the answer to `Observation.asking`."""
         self._live = live
         with differential.lock:
             atlas = Atlas(differential)
@@ -64,38 +62,39 @@ class Counter:
 
     def see(self, frame: Frame, segmentation: Segmentation, *, still: bool = False) -> Observation:
         """Take the next frame. Between `still` images, a jump is no gap."""
+        now_s = time.perf_counter() if frame.time_s is None else frame.time_s
+        before, self._frame = self._frame, frame
+        if self._live and not still and before is not None and _is_repeat(frame, before):
+            return self.check_camera(now_s) or replace(self._observation, counted=())
+        since_s = now_s if self._fresh_s is None else self._fresh_s
+        self._fresh_s = None if still else now_s
+        if self._sight is not None and self._is_settled(self._sight, segmentation):
+            self._doubt.placed(self._sight, now_s)
+            return replace(self._observation, counted=())
+        self._state = self._settings()
+        self._sight, place = self._locate(frame, segmentation, now_s, still=still)
         with self.differential.lock:
-            if self.differential.details.signature is not None:
-                return Observation()
-            now_s = time.perf_counter() if frame.time_s is None else frame.time_s
-            before, self._frame = self._frame, frame
-            if self._live and not still and before is not None and _is_repeat(frame, before):
-                return self.check_camera(now_s) or replace(self._observation, counted=())
-            since_s = now_s if self._fresh_s is None else self._fresh_s
-            self._fresh_s = None if still else now_s
-            if self._is_settled(segmentation) and self._sight is not None:
-                self._doubt.placed(self._sight, now_s)
-                return replace(self._observation, counted=())
-            self._observation = self._take(frame, segmentation, since_s, now_s, still=still)
-            self._state = self._settings()
-            return self._observation
+            self._observation = self._judge(self._sight, place, since_s, now_s, still=still)
+        return self._observation
 
-    def same_slide(self) -> tuple[int, ...]:
-        """The user says that the slide has not changed. Gives the ids that held stills add."""
-        with self.differential.lock:
-            self._doubt = Doubt(resumed=False)
-            held, self.held = self.held, []
-            return tuple(i for still in held for i in self.see(*still, still=True).counted)
+    def same_slide(self) -> None:
+        """The user says that the slide has not changed."""
+        self._doubt = Doubt(resumed=False)
 
     def check_camera(self, now_s: float) -> Observation | None:
-        """A warning while the camera is frozen. `now_s` is on the clock of `Frame.time_s`."""
+        """A warning while the camera is frozen. `now_s` is on the clock of `Frame.time_s`.
+
+        Any thread may call it.
+        """
         with self.differential.lock:
-            if self._fresh_s is None or not self._is_counting:
-                self._fresh_s = None if self._fresh_s is None else now_s
+            if (fresh_s := self._fresh_s) is None:
                 return None
-            if now_s - self._fresh_s < _FROZEN_S:
+            if not self._is_counting:
+                self._fresh_s = now_s
                 return None
-            self._coverage.open_gap(_FROZEN, self._fresh_s, now_s)
+            if now_s - fresh_s < _FROZEN_S:
+                return None
+            self._coverage.open_gap(_FROZEN, fresh_s, now_s)
             return Observation(message=_FROZEN, missing_slide=True, asking=self._observation.asking)
 
     @property
@@ -104,23 +103,23 @@ class Counter:
         return not (self.paused or self.differential.complete or signed)
 
     def _settings(self) -> object:
-        return self.paused, self.allow_thick, self.differential.details.target
+        return self.paused, self.allow_thick, self.differential.complete
 
-    def _is_settled(self, segmentation: Segmentation) -> bool:
+    def _is_settled(self, last: Sight, segmentation: Segmentation) -> bool:
         """Whether this is the last frame over again, with nothing left to do about it."""
         return (
-            self._sight is not None
-            and segmentation is self._sight.segmentation
+            segmentation is last.segmentation
             and self._tracker.place is not None
             and self._state == self._settings()
             and not (self._coverage.in_gap or self._observation.missing_slide)
         )
 
-    def _take(
-        self, frame: Frame, segmentation: Segmentation, since_s: float, now_s: float, *, still: bool
+    def _judge(
+        self, sight: Sight, place: Link | None, since_s: float, now_s: float, *, still: bool
     ) -> Observation:
-        sight, place = self._locate(frame, segmentation, now_s, still=still)
-        self._sight = sight
+        if self.differential.details.signature is not None:
+            return Observation()
+        segmentation = sight.segmentation
         refusal = sight.refusal(allow_thick=self.allow_thick)
         asking = self._doubt.raised and refusal is None
         missing = False
@@ -136,11 +135,8 @@ class Counter:
             self._coverage.close_gap(now_s)
 
         counted: tuple[int, ...] = ()
-        if refusal is None and not self.paused:
-            if place is not None:
-                counted = self._count(sight, place)
-            elif still:
-                self.held.append((frame, segmentation))
+        if refusal is None and place is not None and not self.paused:
+            counted = self._count(sight, place)
         message = _REFUSALS.get(refusal, segmentation.reason or "") if refusal else ""
         return Observation(
             refusal,

@@ -102,9 +102,11 @@ class Differential:
             self._remove(cell_id)
 
     def mark(self, landmark: Landmark) -> None:
-        with self._changing():
+        """Only the map: a count may be signed while a frame is being placed."""
+        with self.lock:
             self.landmarks[landmark.id] = landmark
-            self.landmark_changed.emit(landmark)
+            if self.details.signature is None:
+                self.landmark_changed.emit(landmark)
 
     # What a person does. Each is one step of undo.
 

@@ -10,7 +10,7 @@ import numpy as np
 from napari_wbc.counting.cells import View
 from napari_wbc.counting.places import Link
 from napari_wbc.counting.tracking.sights import Sight
-from napari_wbc.types import Cell, Segmentation
+from napari_wbc.types import Cell
 
 # Losing a cell in silence is worse than showing a speck, so a share of the frames, or one clear
 # call, is enough to count it; but unless most frames agree, a person must look.
@@ -18,8 +18,11 @@ _ENOUGH, _CLEAR_CALL, _MOST = 0.25, 0.8, 0.7
 # What it costs a view, as blur in red-cell diameters, to have half its surroundings out of frame.
 _EDGE_COST = 0.03
 _CONTEXT = 1.6
-# In radii: a chord this long cuts 3% off a disc.
-_GRAZING = 1.0
+# In radii: a disc that has lost 3% of itself has this chord, and its middle this far from the edge.
+_GRAZING_CHORD, _GRAZING = 1.0, 0.85
+# In red-cell diameters.
+_AT_THE_EDGE, _SMALLEST_RADIUS = 0.1, 0.55
+_EDGES = np.s_[0], np.s_[-1], np.s_[:, 0], np.s_[:, -1]
 # A pixel blurs by this share of itself, so that a stronger objective's view wins.
 _PIXEL_BLUR = 0.7
 # An outline's radius varies by this share between frames; past that, the outline is wrong.
@@ -83,23 +86,30 @@ def radius_px(cell: Cell) -> float:
     return math.sqrt(cell.area_px / math.pi)
 
 
-def is_whole(cell: Cell, segmentation: Segmentation) -> bool:
-    """An outline is only good to a pixel or two, so a cell that grazes the edge is whole too."""
-    if not (cell.cut_off and cell.label):
+def is_whole(cell: Cell, sight: Sight) -> bool:
+    """An outline is only good to a pixel or two, so at the frame's edge the shape decides."""
+    (top, left, bottom, right), (rows, cols) = cell.bbox, sight.frame.rgb.shape[:2]
+    if min(top, left, rows - bottom, cols - right) > _AT_THE_EDGE * sight.rbc_diameter_px:
         return not cell.cut_off
-    chord_px = sum(
-        np.count_nonzero(labels[edge] == cell.label)
-        for labels in (segmentation.nucleus, segmentation.cytoplasm)
-        for edge in (np.s_[0], np.s_[-1], np.s_[:, 0], np.s_[:, -1])
+    nucleus, cytoplasm = (
+        sum(np.count_nonzero(labels[edge] == (cell.label or -1)) for edge in _EDGES)
+        for labels in (sight.segmentation.nucleus, sight.segmentation.cytoplasm)
     )
-    return bool(0 < chord_px <= _GRAZING * radius_px(cell))
+    # What is left of a cut cell may look round, but it is small.
+    radius = max(radius_px(cell), _SMALLEST_RADIUS * sight.rbc_diameter_px)
+    only_grazes = not nucleus and 0 < cytoplasm <= _GRAZING_CHORD * radius
+    return _margin_px(cell, sight) >= _GRAZING * radius and (only_grazes or not cell.cut_off)
+
+
+def _margin_px(cell: Cell, sight: Sight) -> float:
+    (row, col), (rows, cols) = cell.centroid, sight.frame.rgb.shape[:2]
+    return float(min(row, col, rows - row, cols - col))
 
 
 def flaw(cell: Cell, sight: Sight) -> float:
     """How poor a view is, as blur in red-cell diameters."""
-    (row, col), (rows, cols) = cell.centroid, sight.frame.rgb.shape[:2]
     rbc_px = sight.rbc_diameter_px
-    margin = min(row, col, rows - row, cols - col) / rbc_px
+    margin = _margin_px(cell, sight) / rbc_px
     edge = 2 * _EDGE_COST * (max(0.0, 1 - margin / _CONTEXT) + cell.cut_off)
     # The network reads a cell badly in a frame whose scale was misjudged.
     misjudged = abs(math.log((sight.segmentation.rbc_diameter_px or rbc_px) / rbc_px))

@@ -56,13 +56,14 @@ def pair_up(expected: Sequence[Expected], cells: Sequence[Cell], shape: tuple[in
         (known.individual, covering.get(other))
         for other, known in enumerate(expected)
         if other not in taken
-        and (not cells[covering[other]].cut_off if other in covering else _is_inside(known, shape))
+        and _is_inside(known, shape, 1 if other in covering else _WELL_INSIDE)
+        and not (other in covering and cells[covering[other]].cut_off)
     ]
     touching = np.abs(points[:, None] - points) < _NEIGHBORS * (radii[:, None] + radii)
     neighbors = [(first, second) for first, second in np.argwhere(np.tril(touching, -1)).tolist()]
     return Pairs(found, inside, missing, neighbors)
 
 
-def _is_inside(known: Expected, shape: tuple[int, ...]) -> bool:
+def _is_inside(known: Expected, shape: tuple[int, ...], radii: float) -> bool:
     row, col = known.point.real, known.point.imag
-    return min(row, col, shape[0] - row, shape[1] - col) > _WELL_INSIDE * known.radius_px
+    return min(row, col, shape[0] - row, shape[1] - col) > radii * known.radius_px

@@ -58,7 +58,7 @@ class Roster:
         seen, present = dict(pairs.found), set(pairs.found.values())
         added = []
         for index, cell in enumerate(cells):
-            if is_whole(cell, sight.segmentation):
+            if is_whole(cell, sight):
                 if index not in seen:
                     seen[index] = self._meet(cell, sight, field, present, pairs.inside.get(index))
                     present.add(seen[index])
@@ -89,16 +89,18 @@ class Roster:
         )
 
     def _expected(self, place: Link, sight: Sight) -> list[Expected]:
-        """The known cells that should show in a frame, in its pixels."""
+        """The known cells that should show in a frame, if only in part, in its pixels."""
         (rows, cols), to_frame = sight.frame.rgb.shape[:2], place.transform.inverse()
         expected = []
         for landmark_id, way in self._tracker.atlas.near(place.landmark).items():
             if self._at.get(landmark_id):
                 way = way.then(to_frame)
                 for individual in self._at[landmark_id]:
-                    point = way(individual.point)
-                    if 0 <= point.real < rows and 0 <= point.imag < cols:
-                        radius = individual.radius_px * way.scale
+                    point, radius = way(individual.point), individual.radius_px * way.scale
+                    if (
+                        -radius < point.real < rows + radius
+                        and -radius < point.imag < cols + radius
+                    ):
                         expected.append(Expected(individual, point, radius))
         return expected
 

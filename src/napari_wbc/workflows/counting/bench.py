@@ -16,6 +16,7 @@ from napari_wbc.io.record import Record
 from napari_wbc.types import Frame, Method
 from napari_wbc.workflows.analysis import Result
 from napari_wbc.workflows.counting.cues import Cue
+from napari_wbc.workflows.counting.handover import Handover
 from napari_wbc.workflows.counting.settings import Settings
 from napari_wbc.workflows.counting.slide_count import SlideCount, Stage
 from napari_wbc.workflows.origin import Origin
@@ -37,6 +38,7 @@ class Bench:
         self.count: SlideCount | None = None
         self.settings = Settings(session, self._draft)
         self._session = session
+        self._handover: Handover | None = None
 
     def start(
         self, name: str = "", target: int | None = DEFAULT_TARGET, *, by_hand: bool = False
@@ -156,7 +158,12 @@ class Bench:
             try:
                 if record := next_record():
                     record.failed.connect(self._tell_unsaved)
-                    self.count = SlideCount(record, self._cue, paused=paused)
+                    count = SlideCount(record, self._cue, paused=paused)
+                    count.typist = self.settings.typist
+                    # A reopened record, which comes paused, knows its own slide.
+                    if self._handover and not paused:
+                        count.take_over(self._handover)
+                    self.count, self._handover = count, None
                     if record.error:
                         self._tell_unsaved(record.error)
             finally:
@@ -168,7 +175,7 @@ class Bench:
 
     def _put_away(self) -> None:
         if self.count is not None:
-            self.count.close()
+            self._handover = self.count.close()
             self.count = None
 
     def _cue(self, cue: Cue) -> None:

@@ -3,23 +3,25 @@
 import itertools
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import datetime
 from enum import Enum, auto
 
 from napari_wbc.counting.cells import CountedCell
 from napari_wbc.counting.counter import Counter
+from napari_wbc.counting.details import Gap
 from napari_wbc.counting.observation import Observation
 from napari_wbc.io.record import Record
 from napari_wbc.types import Cell, Frame
 from napari_wbc.workflows.analysis import Result
 from napari_wbc.workflows.counting.admission import Admission
 from napari_wbc.workflows.counting.cues import Announcer, Cue, Ticker
+from napari_wbc.workflows.counting.handover import Handover, Still
 from napari_wbc.workflows.counting.review import Review
 from napari_wbc.workflows.origin import Origin
 
-# Stills from a new source wait for the answer; each holds tens of megabytes.
+# Stills that may be of another slide wait for the answer; each holds tens of megabytes.
 MOST_WAITING = 10
 
 
@@ -53,7 +55,8 @@ class SlideCount:
         self._turns = itertools.count()
         self._streaming = False
         self._last_still: tuple[object, ...] = ()
-        self._waiting: deque[tuple[Frame, Result, Origin]] = deque(maxlen=MOST_WAITING)
+        self._waiting: list[Still] = []
+        self._handover = Handover()
 
     @property
     def stage(self) -> Stage:
@@ -96,11 +99,19 @@ class SlideCount:
         """Answer `asking`. It waits for the frame in hand, so the GUI's thread must not call it."""
         with self._feeding:
             self._admission.same_slide()
+            self._handover.end()
             if self._counter is not None:
-                self._tick(self._counter.same_slide())
+                self._counter.same_slide()
             self.observation, self._last_still = Observation(), ()
-            for _ in range(len(self._waiting)):
-                self.see(*self._waiting.popleft())
+            waiting, self._waiting = self._waiting, []
+            for still in waiting:
+                self.see(*still)
+
+    def take_over(self, handover: Handover) -> None:
+        """Begin where the last count left off."""
+        self._handover = handover
+        while handover.stills:
+            self.see(*handover.stills.pop(0))
 
     def check_camera(self, *, expected: bool) -> None:
         """Call it a few times a second, saying whether the camera should be running."""
@@ -127,16 +138,18 @@ class SlideCount:
     def undo(self) -> None:
         self._on_cue(Cue.CHANGED if self.differential.undo() else Cue.REFUSED)
 
-    def close(self) -> None:
+    def close(self) -> Handover:
         """Stop counting, and close the record. OSError, and it stays open, if it is not saved."""
         with self._feeding:
             self.paused = True
             self.record.close()
             self._counter = None
+            return Handover(self.differential.landmarks.values(), self._waiting)
 
     def _observe(self, frame: Frame, result: Result, origin: Origin) -> None:
         counting = self.stage is Stage.COUNTING
         observation = self._admission.objection(result, origin)
+        observation = observation or self._handover.objection(frame, result, origin)
         self._streaming = observation is None and not origin.still
         if observation is None:
             self._admission.admit(result, origin)
@@ -144,13 +157,24 @@ class SlideCount:
             counter.paused, counter.allow_thick = self.paused, self.allow_thick
             counter.typist = self.typist
             observation = counter.see(frame, result.segmentation, still=origin.still)
-        elif observation.asking and origin.still and counting:
-            self._waiting.append((frame, result, origin))
+        if observation.asking and origin.still and counting:
+            self._hold((frame, result, origin))
+        elif self._waiting:
+            message = "Earlier images still wait. Were they of this slide?"
+            observation = replace(observation, message=message, asking=True)
         self._tick(observation.counted, still=origin.still)
         if counting:
             self._tell(observation, still=origin.still)
         else:
             self.observation = observation
+
+    def _hold(self, still: Still) -> None:
+        if len(self._waiting) < MOST_WAITING:
+            self._waiting.append(still)
+        else:
+            gap = Gap(datetime.now().astimezone(), 0.0, "An image came while too many waited.")
+            self.differential.edit(gaps=(*self.differential.details.gaps, gap))
+            self._on_cue(Cue.MISSING)
 
     def _tick(self, new_ids: tuple[int, ...] = (), *, still: bool = True) -> None:
         self._joined.update(zip(new_ids, self._turns, strict=False))
