@@ -22,7 +22,7 @@ from pymmcore_plus.experimental.unicore import SimpleCameraDevice
 from qtpy.QtCore import QEventLoop, Qt, QTimer
 
 from napari_wbc.gui import open_viewer
-from napari_wbc.workflows import sources
+from napari_wbc.io.folders import HOME_VARIABLE
 from napari_wbc.workflows.analysis import Analysis
 
 FRAMES_PER_S = 30
@@ -150,7 +150,7 @@ def main():
     data = Path(os.environ["NAPARI_WBC_DATA"])
     ReplayCamera.fields += [frame.rgb for frame in tiled_frames(data, FIELDS)]
     with tempfile.TemporaryDirectory() as folder:
-        sources.LAST_SOURCE_FILE = Path(folder, "source.json")  # spare the user's own
+        os.environ[HOME_VARIABLE] = folder  # spare the user's own
         config = Path(folder, "replay.cfg")
         config.write_text(CONFIG)
         met = arguments.painting == "on" or measure(config, arguments.seconds, painting=False)

@@ -12,7 +12,6 @@ from qtpy.QtTest import QTest
 from napari_wbc.gui import open_viewer
 from napari_wbc.io.folders import HOME_VARIABLE
 from napari_wbc.microscope import SIMULATED_SMEAR
-from napari_wbc.workflows import sources
 from napari_wbc.workflows.counting import captions
 
 LEAST_CELLS, SETTLE_MS = 55, 1500
@@ -28,7 +27,6 @@ def is_varied(result):
 
 with tempfile.TemporaryDirectory() as folder:
     os.environ[HOME_VARIABLE] = folder  # spare the user's own
-    sources.LAST_SOURCE_FILE = Path(folder, "source.json")
     viewer, dock = open_viewer(SIMULATED_SMEAR)
     viewer.window.set_geometry(0, 0, 1366, 768)
     dock.count.sounds.problem = ""  # Xvfb has no sound device

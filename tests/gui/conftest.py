@@ -16,7 +16,7 @@ from qtpy.QtWidgets import QApplication, QFileDialog
 from napari_wbc.microscope import configs
 from napari_wbc.simulator import Slide
 from napari_wbc.types import CellType
-from napari_wbc.workflows import analysis, sources
+from napari_wbc.workflows import analysis
 
 
 class User:
@@ -177,9 +177,8 @@ def _own_napari_settings():
 
 
 @pytest.fixture(autouse=True)
-def cores(qapp, tmp_path, monkeypatch):
+def cores(qapp, home, monkeypatch):
     """Every core that a test loads. No test may leave a device open or a thread running."""
-    monkeypatch.setattr(sources, "LAST_SOURCE_FILE", tmp_path / "settings" / "source.json")
     loaded, load, threads = [], configs.load, set(threading.enumerate())
     monkeypatch.setattr(configs, "load", lambda config: loaded.append(load(config)) or loaded[-1])
     yield loaded

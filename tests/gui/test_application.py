@@ -26,12 +26,11 @@ def test_a_microscope_that_fails_never_falls_back_to_the_simulator(make_user, tm
 
 
 def test_launch_paints_live_frames_and_exits_cleanly_when_the_window_is_closed(tmp_path):
-    script = f"""
-import pathlib, napari
+    script = """
+import napari
 from qtpy.QtCore import QTimer
 from napari.qt import get_qapp
 from napari_wbc.gui import launch
-from napari_wbc.workflows import sources
 
 def close_when_live():
     viewer = napari.current_viewer()
@@ -42,7 +41,6 @@ def close_when_live():
         napari.settings.get_settings().application.confirm_close_window = False
         viewer.window._qt_window.windowHandle().close()
 
-sources.LAST_SOURCE_FILE = pathlib.Path({str(tmp_path / "source.json")!r})
 timer = QTimer(get_qapp(), timeout=close_when_live)
 timer.start(100)
 launch()

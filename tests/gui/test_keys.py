@@ -43,7 +43,7 @@ def test_keys_are_left_to_a_text_field_until_enter(user, window, cores):
     exposure = user.dock.camera.exposure.native
     exposure.setFocus()
     press(Qt.Key.Key_Up)
-    user.until(lambda: user.state.exposure_ms > 10)
+    user.until(lambda: user.state.exposure_ms > 4)
     exposure.selectAll()
     QTest.keyClicks(exposure, "7")
     user.snap()  # news from the microscope must not spoil what is being typed

@@ -140,6 +140,6 @@ def test_types_follow_the_frame_in_one_points_layer(user, type_cells):
     user.dock.camera.exposure.value = 200
     user.until(lambda: user.shown.segmentation.reason)
     assert (points_of(user), len(points.data)) == ([points], 0)
-    user.dock.camera.exposure.value = 10
+    user.dock.camera.exposure.value = 4
     user.until(lambda: len(points.data))
     assert set(points.text.values) == {"blast?"}

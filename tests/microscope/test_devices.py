@@ -91,9 +91,9 @@ def test_focus_exposure_objective_and_stain_act_on_the_picture(smear):
     assert sharpness(smear.snap().rgb) < 0.8 * sharpness(first.rgb)
     smear.simulation.step_focus(-8)
     assert difference(smear.snap().rgb, first.rgb) < 3
-    smear.set_exposure(5)
+    smear.set_exposure(2)
     assert smear.snap().rgb.mean() < 0.8 * first.rgb.mean()
-    smear.set_exposure(10)
+    smear.set_exposure(4)
     smear.set_objective("50x")
     stain = list(STAINS)[-1]
     smear.simulation.set_stain(stain)

@@ -76,7 +76,7 @@ def test_impossible_settings_are_refused(smear):
         smear.set_exposure(0)
     with pytest.raises(MicroscopeError, match="no objective called 7x"):
         smear.set_objective("7x")
-    assert (smear.state().exposure_ms, smear.state().objective) == (10, "100x")
+    assert (smear.state().exposure_ms, smear.state().objective) == (4, "100x")
 
 
 def test_a_camera_that_stops_by_itself_ends_live_with_a_sentence(demo, next_frame):
@@ -195,6 +195,6 @@ def test_live_frames_carry_the_stages_position_and_never_wait_for_it(
 def test_the_example_in_the_manual_runs(pytestconfig, capsys):
     page = (pytestconfig.rootpath / "docs" / "microscope.md").read_text(encoding="utf-8")
     exec(page.split("```python")[1].split("```")[0], {})
-    count, words = capsys.readouterr().out.split(" ", 1)
-    assert int(count) > 0
-    assert words == "white cells at 0.1833 µm a pixel\n"
+    *_, reached, count = capsys.readouterr().out.splitlines()
+    assert reached.startswith("The scan has reached the target")
+    assert count == "10 cells"

@@ -7,15 +7,10 @@ import threading
 import numpy as np
 import pytest
 
-from napari_wbc.microscope import DEMO_CAMERA, MicroscopeError
+from napari_wbc.microscope import DEMO_CAMERA
 from napari_wbc.workflows import sources, status
 from napari_wbc.workflows.session import Session
-from napari_wbc.workflows.sources import DEMO, SMEAR, Configuration, last_source
-
-
-@pytest.fixture(autouse=True)
-def _own_settings(tmp_path, monkeypatch):
-    monkeypatch.setattr(sources, "LAST_SOURCE_FILE", tmp_path / "settings" / "source.json")
+from napari_wbc.workflows.sources import DEMO, SMEAR, Configuration, Watched, last_source
 
 
 def test_no_snap_is_skipped_and_closing_ends_every_thread():
@@ -31,11 +26,10 @@ def test_no_snap_is_skipped_and_closing_ends_every_thread():
     assert (session.state, set(threading.enumerate())) == (None, before)
 
 
-def test_a_script_runs_live_with_no_qt_and_exits_cleanly_without_closing(tmp_path):
-    script = f"""
-import pathlib, sys, threading
+def test_a_script_runs_live_with_no_qt_and_exits_cleanly_without_closing():
+    script = """
+import sys, threading
 from napari_wbc.workflows import session, sources
-sources.LAST_SOURCE_FILE = pathlib.Path({str(tmp_path / "source.json")!r})
 done, live = threading.Event(), session.Session(sources.SMEAR)
 live.live_result.connect(lambda result: result.segmentation.cells and done.set())
 live.set_live(True)
@@ -45,29 +39,37 @@ print(done.wait(60), "napari" in sys.modules, "qtpy.QtWidgets" in sys.modules)
     assert (run.returncode, run.stdout.split(), run.stderr) == (0, ["True", "False", "False"], "")
 
 
-def test_the_last_source_that_opened_is_remembered(tmp_path):
+def use(source):
+    """Start Live on it, and close it. Gives the failures."""
+    session, failures = Session(source), []
+    session.failed.connect(lambda sentence: failures.append(sentence))
+    done = threading.Event()
+    session.set_live(True)
+    session.start_job(lambda _: iter(()), lambda _: done.set())
+    assert done.wait(60)
+    session.close()
+    return failures
+
+
+def test_the_last_source_asked_for_is_remembered_even_if_it_failed(tmp_path):
     assert last_source() == SMEAR
     own = Configuration(shutil.copy(DEMO_CAMERA, tmp_path / "mikroskop é.cfg"))
+    missing = Configuration(tmp_path / "missing.cfg")
     (tmp_path / "1.png").touch()
-    for source in (DEMO, own, Configuration.of_folder(tmp_path)):
-        source.open().close()
-        assert last_source() == source
-    with pytest.raises(MicroscopeError):
-        Configuration(tmp_path / "missing.cfg").open()
-    assert last_source() == source
+    for source in (DEMO, own, Configuration.of_folder(tmp_path), Watched(tmp_path), missing):
+        assert bool(use(source)) == (source is missing)
+        assert (last_source(), sources.crash_warning()) == (source, "")
 
 
 @pytest.mark.parametrize("text", ["", "[]", '{"config": 3, "folder": null}', "{}"])
-def test_damaged_settings_are_a_first_start(text):
-    sources.LAST_SOURCE_FILE.parent.mkdir()
-    sources.LAST_SOURCE_FILE.write_text(text)
+def test_damaged_settings_are_a_first_start(home, text):
+    (home / "source.json").write_text(text)
     assert last_source() == SMEAR
 
 
-def test_settings_that_cannot_be_written_do_not_stop_the_microscope():
-    sources.LAST_SOURCE_FILE.parent.touch()
-    with DEMO.open() as microscope:
-        assert microscope.snap().rgb.any()
+def test_settings_that_cannot_be_written_do_not_stop_the_microscope(home):
+    (home / "source.json").mkdir()
+    assert use(DEMO) == []
 
 
 def test_a_devices_own_error_becomes_one_line():

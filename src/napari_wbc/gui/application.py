@@ -6,20 +6,23 @@ import napari
 from qtpy.QtCore import QSize
 
 from napari_wbc.gui.dock import Dock
-from napari_wbc.workflows.sources import Configuration
+from napari_wbc.workflows.sources import Configuration, crash_warning
 
 LEAST_WINDOW = QSize(1366, 720)
 
 
 def open_viewer(config: Path | None = None, *, show: bool = True) -> tuple[napari.Viewer, Dock]:
-    """Start Live on a configuration; by default on the last source."""
+    """Start Live on a configuration; by default on the last source, unless that crashed."""
     viewer = napari.Viewer(title="napari-wbc", show=show)
     # As a plugin, so that napari's menu finds this dock and does not open a second one.
     _, dock = viewer.window.add_plugin_dock_widget("napari-wbc")
     # napari's first window is so narrow that, between its panels and ours, no picture would show.
     window = dock.window()
     window.resize(window.size().expandedTo(LEAST_WINDOW.boundedTo(window.screen().availableSize())))
-    dock.session.open(Configuration(config) if config else dock.session.source, live=True)
+    if config is None and (warning := crash_warning()):
+        dock.session.failed.emit(warning)
+    else:
+        dock.session.open(Configuration(config) if config else dock.session.source, live=True)
     return viewer, dock
 
 

@@ -7,7 +7,6 @@ from qtpy.QtCore import QSize, Qt, QTimer, Signal
 from qtpy.QtWidgets import QTabWidget, QVBoxLayout, QWidget
 
 from napari_wbc.gui import controls
-from napari_wbc.gui.camera_panel import CameraPanel
 from napari_wbc.gui.counting.laboratory_panel import LaboratoryPanel
 from napari_wbc.gui.counting.panel import CountPanel
 from napari_wbc.gui.counting.recent import RecentSlides
@@ -16,8 +15,11 @@ from napari_wbc.gui.keys import KEYS, Keys
 from napari_wbc.gui.lifetime import Lifetime
 from napari_wbc.gui.live_layers import LiveLayers
 from napari_wbc.gui.method_panel import MethodPanel
+from napari_wbc.gui.microscope.camera_panel import CameraPanel
+from napari_wbc.gui.microscope.scan_panel import ScanPanel
+from napari_wbc.gui.microscope.setup_panel import SetupPanel
+from napari_wbc.gui.microscope.simulator_panel import SimulatorPanel
 from napari_wbc.gui.review.opener import ReviewOpener
-from napari_wbc.gui.simulator_panel import SimulatorPanel
 from napari_wbc.gui.status_panel import StatusPanel
 from napari_wbc.gui.stills import Stills
 from napari_wbc.microscope import Core, MicroscopeState
@@ -57,11 +59,16 @@ class Dock(QWidget):
         self._settling.setSingleShot(True)
         self._settling.timeout.connect(self.live_layers.stop)
 
+        # First, so that the panels hear of a result when it is on show.
+        self.session.live_result.connect(self._show_result)
+
         self.camera: CameraPanel = CameraPanel(self.session)
         self.review = ReviewOpener(self.session, self)
-        self.count: CountPanel = CountPanel(self.session, self.review.open)
+        self.scan = ScanPanel(self.session, lambda: self.count.start.native.click())
+        self.count: CountPanel = CountPanel(self.session, self.review.open, self.scan.section)
         self.recent = RecentSlides(self.session)
         self.laboratory = LaboratoryPanel(self.session)
+        self.setup = SetupPanel(viewer, self.session, self.live_layers)
         self.simulator = SimulatorPanel(self.session)
         self.methods = MethodPanel(self.session, self._stills)
         self.exports = ExportPanel(viewer, self.session)
@@ -78,7 +85,6 @@ class Dock(QWidget):
         self._lay_out()
 
         self.session.state_changed.connect(self._follow_state)
-        self.session.live_result.connect(self._show_result)
         self.session.bench.opened.connect(self._show_count_tab)
         self.tabs.currentChanged.connect(self._leave_text_fields)
         self.count.progress.cells_changed.connect(self.live_layers.follow_count)
@@ -98,7 +104,11 @@ class Dock(QWidget):
     def _lay_out(self) -> None:
         pages: dict[str, tuple[controls.Part, ...]] = {
             "Count": (self.count.widget, self.recent.section),
-            "Microscope": (self.camera.settings, self._simulator_section),
+            "Microscope": (
+                self.camera.settings,
+                controls.Section("Set-up", self.setup.widget, expanded=True),
+                self._simulator_section,
+            ),
             "Lab": (self.laboratory.widget,),
             "Images": (
                 self.segment,

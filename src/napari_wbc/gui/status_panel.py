@@ -5,10 +5,10 @@ from qtpy.QtCore import QTimer
 
 from napari_wbc.gui import controls
 from napari_wbc.microscope import MicroscopeState
-from napari_wbc.types import Segmentation
 from napari_wbc.workflows import status
 from napari_wbc.workflows.analysis import Result
 from napari_wbc.workflows.session import Session
+from napari_wbc.workflows.setup.scale import scale_warning
 
 # Figures that change with every frame cannot be read.
 REFRESH_MS = 250
@@ -17,7 +17,7 @@ REFRESH_MS = 250
 class StatusPanel:
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._found: Segmentation | None = None
+        self._result: Result | None = None
         self.caption = controls.text()
         self.figures = controls.text()
         """Always two lines, so that the controls below stay put. The other lines come and go."""
@@ -51,22 +51,26 @@ class StatusPanel:
         controls.say(self.problem, "")
 
     def _take(self, result: Result) -> None:
-        self._found = result.segmentation
+        self._result = result
 
     def _show_state(self, state: MicroscopeState | None) -> None:
         controls.say(self.caption, state.caption if state else "")
         if not self._session.live:
             self._timer.stop()
-            self._found = None
+            self._result = None
             camera = "Camera stopped" if state else "Camera not open"
-            controls.say(self.figures, f"{camera}\nPress Live or Snap")
+            idle, scanning = f"{camera}\nPress Live or Snap", "Scanning\nThe stage moves by itself"
+            controls.say(self.figures, scanning if self._session.scanner.running else idle)
             controls.say(self.remark, "")
         elif not self._timer.isActive():
             self._timer.start(REFRESH_MS)
-            controls.say(self.figures, "Camera started\nWaiting for the first frame")
+            started = "Watching the folder" if state and state.stills else "Camera started"
+            controls.say(self.figures, f"{started}\nWaiting for the first frame")
 
     def _refresh(self) -> None:
-        if found := self._found:
+        if self._result is not None:
+            found, state = self._result.segmentation, self._session.state
             counts = status.counts(len(found.cells), found.rbc_count)
-            controls.say(self.figures, f"{counts}\n{self._session.rates()}")
-            controls.say(self.remark, found.reason or found.warning or "")
+            doing = "Watching the folder" if state and state.stills else self._session.rates()
+            controls.say(self.figures, f"{counts}\n{doing}")
+            controls.say(self.remark, found.reason or scale_warning(self._result, state))

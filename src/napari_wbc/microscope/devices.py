@@ -18,7 +18,7 @@ from napari_wbc.microscope.specimens import SENSOR_SHAPE, ImageFolder, SlideOnSt
 from napari_wbc.simulator import BLOODS, STAINS
 
 FRAME_S = 1 / 30
-WELL_LIT_MS = 10.0
+WELL_LIT_MS = 4.0
 # The core waits two seconds for a camera to stop, so a frame must take much less.
 EXPOSURE_RANGE_MS = (0.1, 200.0)
 # Further out there is nothing left to see, and the blur grows slow.

@@ -100,17 +100,16 @@ class CameraThread:
         return STILLS_POLL_S if self._camera.stills else POLL_S
 
     def _attempt(self, task: Callable[[], object]) -> None:
-        told = None
         try:
             task()
         except Exception as error:
-            self._failed |= isinstance(error, DeviceError)
+            if isinstance(error, DeviceError) and self._camera is not None:
+                self._failed = True
+                self._camera.notices.clear()  # They are the first signs of the same fault.
             self._survive()
             self._on_error(error)
-            told = str(error)
         while self._camera is not None and self._camera.notices:
-            if (notice := self._camera.notices.popleft()) != told:
-                self._on_error(MicroscopeError(notice))
+            self._on_error(MicroscopeError(self._camera.notices.popleft()))
 
     def _pass_frame_on(self) -> None:
         if self._camera and (frame := self._camera.newest_frame()):

@@ -13,10 +13,12 @@ from napari_wbc.segmentation import Template
 from napari_wbc.types import RGB, Frame, Method
 from napari_wbc.workflows import status
 from napari_wbc.workflows.analysis import Analysis, Result
-from napari_wbc.workflows.camera import Command
+from napari_wbc.workflows.camera import Command, Report
 from napari_wbc.workflows.counting.bench import Bench
+from napari_wbc.workflows.jobs import Job
 from napari_wbc.workflows.live import Newest
 from napari_wbc.workflows.origin import Origin
+from napari_wbc.workflows.scan.scanner import Scanner
 from napari_wbc.workflows.sources import Source
 from napari_wbc.workflows.stacks import Stack, StackSegmentation
 from napari_wbc.workflows.threads import Post, Threads
@@ -53,6 +55,7 @@ class Session:
         self._stills = Newest(self._post, self._deliver_still)
         self.bench = Bench(self)
         """The count, and the laboratory's settings."""
+        self.scanner = Scanner(self)
         self.bench.settings.changed.connect(self._follow_profile)
 
     @property
@@ -102,6 +105,22 @@ class Session:
     def adjust(self, command: Command) -> None:
         """Run a command on the microscope, if one is open."""
         self._request().camera.submit_if_open(command)
+
+    def start_job(
+        self, job: Callable[[Camera], Job], report: Report, *, live: bool | None = None
+    ) -> None:
+        """Run a job in place of any other. `live` says whether it starts or stops Live."""
+        threads, source = self._request(), self.source
+        self._live_wanted = self._live_wanted if live is None else live
+
+        def begin(camera: Camera) -> Job:
+            threads.source = source
+            return job(camera)
+
+        threads.camera.start_job(source, begin, lambda progress: threads.post(report, progress))
+
+    def end_job(self) -> None:
+        self._request().camera.end_job()
 
     def simulate(self, command: Callable[[Simulation], object]) -> None:
         """Run a command on the microscope, if it is the simulated one."""

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
 from napari_wbc.io.atomic import replacing
+from napari_wbc.io.folders import config_folder
 from napari_wbc.io.setups import SetupStore
 from napari_wbc.microscope import (
     CONFIG_FOLDER,
@@ -21,7 +20,6 @@ from napari_wbc.microscope import (
 )
 from napari_wbc.microscope.configs import bx51_configurations
 
-LAST_SOURCE_FILE = platformdirs.user_config_path("napari-wbc", appauthor=False) / "source.json"
 FORMAT_VERSION = 1
 
 
@@ -108,7 +106,7 @@ def remember(source: Source, *, starting: bool) -> None:
     if not isinstance(source, BorrowedCore):
         saved = {"format": FORMAT_VERSION, **_saved(source), "starting": starting}
         # A read-only home folder must not keep anyone from their microscope.
-        with suppress(OSError), replacing(LAST_SOURCE_FILE) as draft:
+        with suppress(OSError), replacing(_file()) as draft:
             draft.write_text(json.dumps(saved))
 
 
@@ -134,9 +132,13 @@ def crash_warning() -> str:
     )
 
 
+def _file() -> Path:
+    return config_folder() / "source.json"
+
+
 def _recall() -> dict[str, Any]:
     with suppress(OSError, ValueError):
-        if isinstance(saved := json.loads(LAST_SOURCE_FILE.read_bytes()), dict):
+        if isinstance(saved := json.loads(_file().read_bytes()), dict):
             return saved
     return {}
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from typing import TypeVar
 
@@ -105,7 +105,8 @@ class Threads:
 
     def _pass_on(self, frame: Frame) -> None:
         if self._one_by_one:
-            self.take(frame, self.origin, self._results.put)
+            # It waits, so that a thousand files at once do not all sit in memory.
+            wait([self.take(frame, self.origin, self._results.put)])
         else:
             self.live.offer(frame, self.origin)
 

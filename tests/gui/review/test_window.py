@@ -43,9 +43,7 @@ def test_a_thousand_cells_are_retyped_and_undone_and_a_group_off_screen_is_not_s
     assert sum(cell.unsure for cell in counted.cells) == len(window.gallery.selected) >= 999
 
 
-def test_a_click_on_a_counted_cell_adds_nothing_and_the_stage_can_go_back(user, counted):
-    visits = []
-    user.dock.review.go_to = visits.append
+def test_a_click_on_a_counted_cell_adds_nothing_and_no_stage_is_offered_without_one(user, counted):
     window, cells = user.open_review(), counted.cells
     user.click_cell(cells[-1].id)
     user.until(lambda: window.field.shown and window.field.shown.field is cells[-1].view.field)
@@ -54,8 +52,7 @@ def test_a_click_on_a_counted_cell_adds_nothing_and_the_stage_can_go_back(user, 
     user.click(window.field, centre.toPoint())
     assert window.gallery.hasFocus()
     assert (counted.cells, window.gallery.selected) == (cells, [cells[-1]])
-    user.click(window.go_back)
-    assert [view.field.stage_position_um for view in visits] == [(20000, 0)]
+    assert window.go_back.native.isHidden()
 
 
 def test_learn_makes_a_profile_and_a_bad_white_count_holds_the_report_back(user, counted):

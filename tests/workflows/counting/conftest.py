@@ -42,8 +42,7 @@ class Rig:
 
 
 @pytest.fixture
-def rig(seen_cells, tmp_path, monkeypatch):
-    monkeypatch.setattr(sources, "LAST_SOURCE_FILE", tmp_path / "source.json")
+def rig(seen_cells):
     threads, rig = set(threading.enumerate()), Rig(seen_cells)
     yield rig
     rig.session.close()

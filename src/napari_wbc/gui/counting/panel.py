@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from magicgui.widgets import PushButton
 from qtpy.QtCore import Qt, QTimer
-from qtpy.QtWidgets import QCheckBox, QSpinBox
+from qtpy.QtWidgets import QCheckBox, QSpinBox, QWidget
 
 from napari_wbc.gui import controls
 from napari_wbc.gui.counting.notices import Notices
@@ -28,7 +28,7 @@ START = {
 
 
 class CountPanel:
-    def __init__(self, session: Session, open_review: Callable[[], object]) -> None:
+    def __init__(self, session: Session, open_review: Callable[[], object], scan: QWidget) -> None:
         self._session = session
         self._bench = bench = session.bench
         self._shown: object = ()
@@ -63,6 +63,7 @@ class CountPanel:
             controls.beside(self.name, label="Slide"),
             controls.beside(self.target, self.by_hand, label="Target"),
             controls.beside(self.start, self.review, self.next),
+            scan,
             self.notices.unsaved.save,
             self._running,
             self.progress.tally,

@@ -1,11 +1,8 @@
 """Keeps one review window, for as long as its count is in hand."""
 
-from collections.abc import Callable
-
 from qtpy.QtCore import QMargins
 from qtpy.QtWidgets import QWidget
 
-from napari_wbc.counting.cells import View
 from napari_wbc.gui.review.window import ReviewWindow
 from napari_wbc.workflows.session import Session
 
@@ -16,8 +13,6 @@ INSET_PX = 12
 class ReviewOpener:
     def __init__(self, session: Session, dock: QWidget) -> None:
         self.window: ReviewWindow | None = None
-        self.go_to: Callable[[View], object] | None = None
-        """Takes the stage back to a cell. It is offered where the stage's position is known."""
         self._session = session
         self._dock = dock
         session.bench.opened.connect(self._follow)
@@ -28,7 +23,7 @@ class ReviewOpener:
             return
         self._session.bench.set_paused(True)
         if self.window is None:
-            self.window = ReviewWindow(self._session, count, self._dock, self.go_to)
+            self.window = ReviewWindow(self._session, count, self._dock)
             main = self._dock
             while parent := main.parentWidget():
                 main = parent

@@ -30,20 +30,13 @@ HINT = "A type's key retypes the chosen cells, Delete drops and Enter restores t
 
 
 class ReviewWindow(QWidget):
-    """For one count. `go_to` takes the stage back to a cell, where it can."""
+    """For one count."""
 
-    def __init__(
-        self,
-        session: Session,
-        count: SlideCount,
-        parent: QWidget,
-        go_to: Callable[[View], object] | None = None,
-    ) -> None:
+    def __init__(self, session: Session, count: SlideCount, parent: QWidget) -> None:
         super().__init__(parent, Qt.WindowType.Window)
         self.count = count
         self._session = session
         self._review = review = count.review
-        self._go_to = go_to
         self._shown: object = ()
         self._cells: object = ()
         self.gallery: Gallery = Gallery()
@@ -208,17 +201,18 @@ class ReviewWindow(QWidget):
         cells = [] if self._review.signed else self.gallery.selected
         self.delete.enabled = any(cell.counted for cell in cells)
         self.restore.enabled = not all(cell.counted for cell in cells)
-        self.go_back.native.setVisible(self._go_to is not None and self._placed_view() is not None)
+        self.go_back.native.setVisible(self._placed_view() is not None)
 
     def _placed_view(self) -> View | None:
-        """The one chosen cell's, where the stage's position is known."""
+        """The one chosen cell's, where there is a stage and its position was known."""
         cells = self.gallery.selected
         view = cells[0].view if len(cells) == 1 else None
-        return view if view and view.field.stage_position_um else None
+        state = self._session.state
+        return view if view and view.field.stage_position_um and state and state.motorized else None
 
     def _go_back(self) -> None:
-        if self._go_to and (view := self._placed_view()):
-            self._go_to(view)
+        if view := self._placed_view():
+            self._session.scanner.go_back(view)
             self.close()
 
     def _say(self, words: str) -> None:

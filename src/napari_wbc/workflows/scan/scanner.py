@@ -39,6 +39,7 @@ class Scanner:
         """The marked corner of the next area."""
         self._session = session
         self._scan: Scan | None = None
+        self._source = session.source
         self._stopped = False
         session.bench.opened.connect(self._next_slide)
         session.state_changed.connect(self._follow_state)
@@ -64,6 +65,7 @@ class Scanner:
         resumed, corner_um = self._scan if self.resumable else None, self.corner_um
         self._session.bench.set_paused(False)
         self.running, self._stopped = True, False
+        self._scan, self._source = resumed, self._session.source
         self._session.start_job(
             lambda camera: self._run(camera, resumed, corner_um, size_um), self._show, live=False
         )
@@ -127,7 +129,9 @@ class Scanner:
 
     def _of_this_slide(self) -> Scan | None:
         scan, count = self._scan, self._session.bench.count
-        return scan if scan and count and scan.differential is count.differential else None
+        if scan is None or count is None or self._source != self._session.source:
+            return None
+        return scan if scan.differential is count.differential else None
 
     def _next_slide(self) -> None:
         if self._of_this_slide() is None and not self.running:

@@ -1,0 +1,1 @@
+"""The panels for the microscope: source, set-up, scan and simulator."""
