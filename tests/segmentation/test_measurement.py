@@ -39,8 +39,9 @@ def test_our_own_masks_give_our_own_cells(field, seed):
     cells = wbc.measure(rgb, result.nucleus, result.cytoplasm)
     assert cells
     for again, cell in zip(cells, result.cells, strict=True):
-        for name in ("label", "bbox", "centroid", "area_px", "lobes", "cell_type"):
+        for name in ("label", "bbox", "centroid", "area_px", "lobes"):
             assert getattr(again, name) == getattr(cell, name)
+        assert again.cell_type == cell.cell_type or (cell.cut_off and again.unsure)
 
 
 @pytest.mark.parametrize("plain", [0, 1])

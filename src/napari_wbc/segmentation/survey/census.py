@@ -25,6 +25,8 @@ from napari_wbc.types import RGB
 _LOOK_PX, _CLOSER = 192, 2.5
 # Cells this many pixels across are measured well; smaller ones need a closer look.
 _RESOLVED_PX, _PLENTY = 11, 10
+# With fewer red cells than this, as in leukaemia, it pays to look round for more.
+_SCARCE = 4
 # A red cell in a chain of others still borders on glass with this share of its rim, and one that
 # stands clear with the second.
 _MIN_SUPPORT, _CLEAR_SUPPORT = 0.25, 0.55
@@ -76,8 +78,13 @@ def take_census(rgb: RGB, glass: Glass, white_above: float = np.inf) -> Census:
     while True:
         census, stained = _look(rgb, glass, window, white_above)
         if window.zoom >= 1 or _is_resolved(census, window):
-            return census
+            break
         window = _closer(window, _most_like_a_monolayer(stained), rgb.shape)
+    wider = _wider(window, rgb.shape)
+    if census.rbc_evidence >= _SCARCE or wider.slices == window.slices:
+        return census
+    second, _ = _look(rgb, glass, wider, white_above)
+    return max(census, second, key=lambda look: look.rbc_evidence)
 
 
 def _look(rgb: RGB, glass: Glass, window: Window, white_above: float) -> tuple[Census, Mask]:
@@ -125,6 +132,13 @@ def _closer(window: Window, place: NDArray[np.float64], frame_shape: tuple[int, 
     center = (window.top, window.left) + place * extent
     box = *(center - extent / _CLOSER / 2), *(center + extent / _CLOSER / 2)
     return Window.around(frame_shape, box, min(1.0, window.zoom * _CLOSER))
+
+
+def _wider(window: Window, frame_shape: tuple[int, ...]) -> Window:
+    """Twice as high and as wide, at the same zoom."""
+    down, across = (window.bottom - window.top) / 2, (window.right - window.left) / 2
+    box = window.top - down, window.left - across, window.bottom + down, window.right + across
+    return Window.around(frame_shape, box, window.zoom)
 
 
 def _count(density: Gray, stained: Mask, window: Window, white_above: float) -> Census:
