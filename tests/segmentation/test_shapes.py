@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from napari_wbc.segmentation import shapes
+from napari_wbc.segmentation.cells.bands import label_in_bands
 from napari_wbc.segmentation.threads import in_parallel
 from napari_wbc.segmentation.windows import Window
 
@@ -46,6 +47,13 @@ def test_a_large_frame_is_shrunk_without_being_moved():
 
 
 def test_work_that_is_shared_out_comes_back_in_order():
-    assert in_parallel(lambda n: int(np.arange(n * 1000).size), range(50)) == list(
-        range(0, 50000, 1000)
-    )
+    sizes = range(0, 50000, 1000)
+    assert in_parallel(lambda size: np.arange(size).size, sizes, 1) == list(sizes)
+
+
+def test_an_image_labelled_in_bands_has_the_same_regions():
+    mask = shapes.as_mask(np.random.default_rng(0).random((1200, 1200)) < 0.2)
+    whole, count = shapes.components(mask)
+    banded = label_in_bands(lambda rows: shapes.components(mask[rows])[0], mask.shape, 48)
+    assert banded.max() == count - 1
+    assert np.array_equal(banded, whole)

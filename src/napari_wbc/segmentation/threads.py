@@ -11,8 +11,6 @@ Result = TypeVar("Result")
 
 # More would only queue for the interpreter's lock.
 _MAX_THREADS = min(os.cpu_count() or 1, 4)
-# With fewer, the red cells take as long on their own core.
-_ITEMS_PER_THREAD = 2
 
 
 def in_background(job: Callable[[], Result]) -> Callable[[], Result]:
@@ -34,7 +32,9 @@ def in_background(job: Callable[[], Result]) -> Callable[[], Result]:
     return wait
 
 
-def in_parallel(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def in_parallel(
+    job: Callable[[Item], Result], items: Sequence[Item], least_per_thread: int
+) -> list[Result]:
     """The job's result for each item, in order. The calling thread does its share."""
     # Each item goes to whichever thread asks first.
     queue = enumerate(items)
@@ -42,7 +42,7 @@ def in_parallel(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Re
     def work() -> list[tuple[int, Result]]:
         return [(index, job(item)) for index, item in queue]
 
-    helpers = min(len(items) // _ITEMS_PER_THREAD, _MAX_THREADS) - 1
+    helpers = min(len(items) // least_per_thread, _MAX_THREADS) - 1
     waits = [in_background(work) for _ in range(helpers)]
     done = dict(work())
     for wait in waits:

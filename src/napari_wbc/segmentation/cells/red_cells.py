@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_wbc.segmentation import shapes
+from napari_wbc.segmentation.cells.bands import label_in_bands
 from napari_wbc.segmentation.cells.ring_votes import ring_votes
 from napari_wbc.segmentation.compiled import compiled
 from napari_wbc.segmentation.shapes import Gray, Ids, Mask, as_mask
@@ -34,6 +35,8 @@ _MIN_DEPTH_PX, _SPACING_PX, _MARKER_PX = 0.18 * RBC_PX, 0.33 * RBC_PX, 0.3 * RBC
 # pale in the middle like an elliptocyte.
 _PAIR_AREA_PX, _PAIR_ELONGATION, _PALE = 1.35 * RBC_AREA_PX, 1.35, 0.8
 _OVAL_PX = 0.75 * RBC_PX
+# A cell's outline depends on its neighbours, but not on theirs.
+_REACH_PX = 3 * RBC_PX
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,15 +58,25 @@ def split_stained(field: Field, parts: Mask) -> Regions:
     densities = optical_density(np.arange(256, dtype=np.uint8)).ravel()
     light = cv2.extractChannel(field.flat, 1)
     green = np.asarray(cv2.LUT(light, absorbed(densities, red_cell)), np.float32)
+    darkest = np.count_nonzero(densities > max(_OPAQUE, _PILE * red_cell[1]))
+    images = parts, stained, as_mask(light < darkest)
+    ids = label_in_bands(
+        lambda rows: _split(green[rows], *(image[rows] for image in images)),
+        field.window.shape,
+        _REACH_PX,
+    )
+    return Regions(ids, shapes.areas(ids, int(ids.max()) + 1), green)
+
+
+def _split(green: Gray, parts: Mask, stained: Mask, opaque: Mask) -> Ids:
     closed = shapes.morph(stained, cv2.MORPH_CLOSE, 0.3 * RBC_PX) & as_mask(green > _FAINT)
     # The edge of a scale bar or of dirt is a blend of black and glass, as dense as a red cell.
-    opaque = as_mask(light < np.count_nonzero(densities > max(_OPAQUE, _PILE * red_cell[1])))
     solid = (stained | closed) & (1 - shapes.morph(opaque & (1 - stained), cv2.MORPH_DILATE, 5))
     mask = shapes.fill_holes(solid, _CENTER_AREA_PX, _CENTER_ROUNDNESS)
     depth = shapes.depth(mask)
     middles = _find_middles(green, depth)
     radii = np.minimum(depth[tuple(middles.T)] - 1, _MARKER_PX)
-    markers = shapes.discs(field.window.shape, middles, radii)
+    markers = shapes.discs((len(mask), mask.shape[1]), middles, radii)
     # What was filled in far from any middle is a gap between cells after all, and what has a
     # nuclear colour there is a platelet.
     near = shapes.morph(as_mask(markers > 0), cv2.MORPH_DILATE, 0.3 * RBC_PX)
@@ -77,7 +90,7 @@ def split_stained(field: Field, parts: Mask) -> Regions:
             _restore_centers(strip, np.ones(strip.shape, np.uint8))
             turned[side] = strip
     _halve_pairs(ids, shapes.areas(ids, count), green)
-    return Regions(ids, shapes.areas(ids, 2 * count), green)
+    return ids
 
 
 def _clumped_red_cells(field: Field, parts: Mask) -> tuple[Mask, Gray]:

@@ -72,9 +72,11 @@ def take_census(rgb: RGB, glass: Glass, white_above: float = np.inf) -> Census:
     if window.zoom * _CLOSER < 1:
         # In a camera's frame the middle is usually enough, and saves a look.
         middle = _closer(window, np.array([0.5, 0.5]), rgb.shape)
-        census, _ = _look(rgb, glass, middle, white_above)
-        if census.rbc_evidence >= _PLENTY and _is_resolved(census, middle):
-            return census
+        census, stained = _look(rgb, glass, middle, white_above)
+        if census.rbc_evidence >= _PLENTY:
+            if _is_resolved(census, middle):
+                return census
+            window = _closer(middle, _most_like_a_monolayer(stained), rgb.shape)
     while True:
         census, stained = _look(rgb, glass, window, white_above)
         if window.zoom >= 1 or _is_resolved(census, window):

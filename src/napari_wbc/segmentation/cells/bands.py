@@ -1,0 +1,41 @@
+"""Label a large image in overlapping bands, on several cores."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+
+from napari_wbc.segmentation.compiled import compiled
+from napari_wbc.segmentation.shapes import Ids
+from napari_wbc.segmentation.threads import in_parallel
+
+# About 800 red cells. Fewer take no longer than the white cells beside them.
+_BAND_PX = 450_000
+
+
+def label_in_bands(label: Callable[[slice], Ids], shape: tuple[int, int], reach_px: int) -> Ids:
+    """`label` gives the ids in some rows. No region may depend on rows over `reach_px` away."""
+    bands = min(shape[0] * shape[1] // _BAND_PX, shape[0] // (4 * reach_px))
+    if bands < 2:
+        return label(np.s_[:])
+    cores = list(pairwise(shape[0] * band // bands for band in range(bands + 1)))
+    spans = [np.s_[max(top - reach_px, 0) : bottom + reach_px] for top, bottom in cores]
+    ids, count = np.zeros(shape, np.int32), 0
+    for (top, bottom), span, part in zip(cores, spans, in_parallel(label, spans, 1), strict=True):
+        count = _adopt(ids[span], part, top - span.start, bottom - span.start, count)
+    return ids
+
+
+@compiled
+def _adopt(ids: Ids, part: Ids, top: int, bottom: int, count: int) -> int:
+    """Copy the regions that begin between two rows, with ids after `count`. Gives the last id."""
+    new_ids = np.full(part.max() + 1, -1, np.int32)
+    new_ids[0] = 0
+    for row in range(part.shape[0]):
+        for col in range(part.shape[1]):
+            old = part[row, col]
+            if new_ids[old] < 0:
+                count += top <= row < bottom
+                new_ids[old] = count if top <= row < bottom else 0
+            ids[row, col] = max(ids[row, col], new_ids[old])
+    return count
