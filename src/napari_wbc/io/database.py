@@ -41,7 +41,7 @@ class Format:
         # Never created; and not "ro" even to read, which could not undo a write cut short.
         address = f"file:{quote(os.fsencode(path))}?mode=rw"
         database = sqlite3.connect(
-            address, BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False, uri=True
+            address, timeout=BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False, uri=True
         )
         try:
             mark, version = database.execute(

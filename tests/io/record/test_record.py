@@ -134,7 +134,8 @@ def test_a_second_writer_is_refused_and_a_reader_is_not(saved):
         assert len(read_differential(saved).cells) == 4
         with pytest.raises(OSError, match="open in another window"):
             Record.open(saved)
-        script = "import sys, sqlite3; sqlite3.connect(sys.argv[1], 0).execute('BEGIN IMMEDIATE')"
+        script = "import sys, sqlite3; other = sqlite3.connect(sys.argv[1], timeout=0)\n"
+        script += "other.execute('BEGIN IMMEDIATE')"
         other = subprocess.run([sys.executable, "-c", script, saved], capture_output=True)
         assert b"locked" in other.stderr
     Record.open(saved).close()
