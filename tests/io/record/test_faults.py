@@ -16,7 +16,7 @@ import pytest
 from napari_wbc.counting.differential import Differential
 from napari_wbc.io.record import Record, read_differential
 
-resource = pytest.importorskip("resource")
+posix_only = pytest.mark.skipif(os.name != "posix", reason="It spoils the disk by POSIX's means")
 
 NOBODY = 65534
 PATIENCE_S = 60
@@ -36,6 +36,8 @@ while True:
 
 @contextmanager
 def no_file_grows_past(size):
+    import resource
+
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
     try:
@@ -108,6 +110,7 @@ def test_a_process_killed_as_it_writes_leaves_a_record_that_opens(saved):
         assert whole(saved) >= int(written.split()[-1]) > 3
 
 
+@posix_only
 def test_a_full_disk_is_said_and_nothing_is_lost_when_saved_elsewhere(saved, add_seen, tmp_path):
     record = Record.open(saved)
     said = failures(record)
@@ -128,6 +131,7 @@ def test_a_full_disk_is_said_and_nothing_is_lost_when_saved_elsewhere(saved, add
     assert said.empty()
 
 
+@posix_only
 def test_a_disk_that_gains_room_catches_up(saved, add_seen):
     with Record.open(saved) as record:
         said = failures(record)
@@ -137,6 +141,7 @@ def test_a_disk_that_gains_room_catches_up(saved, add_seen):
     assert (record.error, whole(saved)) == (None, 6)
 
 
+@posix_only
 def test_a_record_on_a_read_only_disk_opens_for_review(saved, disk, tmp_path):
     with read_only(disk):
         assert whole(saved) == 3
@@ -149,6 +154,7 @@ def test_a_record_on_a_read_only_disk_opens_for_review(saved, disk, tmp_path):
     assert (whole(record.path), read_differential(record.path)[1].cell_type) == (3, "blast")
 
 
+@posix_only
 def test_a_write_cut_short_is_undone_as_soon_as_the_disk_allows(saved, disk, tmp_path):
     source = shutil.move(saved, tmp_path)
     with closing(sqlite3.connect(source)) as database:
@@ -163,6 +169,7 @@ def test_a_write_cut_short_is_undone_as_soon_as_the_disk_allows(saved, disk, tmp
     assert list(disk.iterdir()) == [saved]
 
 
+@posix_only
 def test_a_count_begun_on_a_read_only_disk_can_be_saved_elsewhere(saved, disk, add_seen, tmp_path):
     with read_only(disk):
         record = Record.create(Differential(), disk)
@@ -175,6 +182,7 @@ def test_a_count_begun_on_a_read_only_disk_can_be_saved_elsewhere(saved, disk, a
     assert whole(record.path) == 4
 
 
+@posix_only
 def test_the_cells_outlive_a_disk_that_is_taken_away(saved, disk, tmp_path):
     with Record.open(saved) as record:
         said = failures(record)

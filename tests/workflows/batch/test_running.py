@@ -218,6 +218,29 @@ def test_stopped_between_any_two_moves_the_next_run_gives_the_same_files(moves, 
     assert out == whole
 
 
+@pytest.mark.parametrize("name", ["f.csv", "summary.csv"])
+def test_a_result_that_windows_holds_open_is_named_and_renewed_later(name, monkeypatch):
+    blanks("f.png")
+    run("f.png")
+    move = Path.replace
+
+    def refusing(path, target):
+        if target.name == name:
+            raise PermissionError(errno.EACCES, "Access is denied", str(path))
+        return move(path, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", refusing)
+        try:
+            sentence = run("f.png", method="kmeans")[0].error
+        except OSError as error:
+            sentence = str(error)
+    assert f"{Path('out', name).absolute()} is open in another program" in sentence
+    (outcome,) = run("f.png", method="kmeans")
+    assert (outcome.error, outcome.was_done) == (None, name == "summary.csv")
+    assert rows("out/summary.csv")[0]["results"] == "f"
+
+
 def test_a_full_disk_stops_the_run_with_one_sentence(monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")

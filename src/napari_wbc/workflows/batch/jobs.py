@@ -1,6 +1,7 @@
 """The work on one file, which any process on any machine can do."""
 
 import errno
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -91,5 +92,6 @@ class Job:
 def recipe_for(path: Path, settings: Settings) -> str:
     """Changes with the settings, and whenever the file is written to or another takes its place."""
     state = path.stat()
-    stamp = f"{state.st_size} bytes of {state.st_mtime_ns} and {state.st_ctime_ns}"
-    return f"{settings.fingerprint()}, {stamp}"
+    # Windows has no time of change, and hands a file's time of birth on to its replacement.
+    identity = state.st_ino if os.name == "nt" else state.st_ctime_ns
+    return f"{settings.fingerprint()}, {state.st_size} bytes of {state.st_mtime_ns} and {identity}"

@@ -80,11 +80,17 @@ class Place:
         """Put the drafts in place of the files that `receipt` lists."""
         sizes: dict[str, int | None] = {path.name: path.stat().st_size for path in drafts.iterdir()}
         self._note(drafts, Receipt(receipt.owner, dict.fromkeys([*receipt.sizes, *sizes])))
-        for name in receipt.sizes.keys() - sizes:
-            if stem_of(name) == self.stem:
-                (self.folder / name).unlink(missing_ok=True)
-        for name in sizes:
-            (drafts / name).replace(self.folder / name)
+        try:
+            for name in receipt.sizes.keys() - sizes:
+                if stem_of(name) == self.stem:
+                    (self.folder / name).unlink(missing_ok=True)
+            for name in sizes:
+                (drafts / name).replace(self.folder / name)
+        except PermissionError as error:  # Windows replaces no table that Excel is showing.
+            raise PermissionError(
+                f"{self.folder / name} is open in another program, or read-only; close it, and run"
+                " the command again."
+            ) from error
         self._note(drafts, replace(receipt, sizes=sizes))
 
     def _note(self, drafts: Path, receipt: Receipt) -> None:
