@@ -1,7 +1,12 @@
 """The networks that ship with the package, in ONNX Runtime."""
 
+import os
 from functools import cache
 from pathlib import Path
+
+# ONNX Runtime reads this as it loads. Otherwise it stores an id for the computer and reports to
+# Microsoft, which `disable_telemetry_events` comes too late to stop.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime
 
