@@ -41,6 +41,13 @@ def requirement(scratch, source, extra):
     return f"napari-wbc{'' if extra == 'none' else f'[{extra}]'} @ {address}"
 
 
+def add_test_tools(python, clone, pins):
+    """Without moving any version that is on trial."""
+    pins.write_bytes(subprocess.check_output(["uv", "pip", "freeze", "-q", "--python", python]))
+    install = ["uv", "pip", "install", "--quiet", "--python", python]
+    run(*install, "--constraints", pins.as_uri(), "--group", "dev", cwd=clone)
+
+
 def try_one(scratch, version, installer, source, extra, tests):
     clone = scratch / "clone"
     with tempfile.TemporaryDirectory(prefix="Zoë's PC ", dir=scratch) as name:
@@ -50,13 +57,12 @@ def try_one(scratch, version, installer, source, extra, tests):
         run("uv", "venv", "--quiet", "--no-project", *seed, "--python", version, "env", cwd=folder)
         install = [word.format(python=python) for word in INSTALLERS[installer].split()]
         if installer == "uv-lowest":  # Only a project's file makes its dependencies direct ones.
-            install += ["--only-binary", ":all:", "--no-binary", "napari-wbc"]
             install += ["--requirements", clone / "pyproject.toml"]
         run(*install, requirement(scratch, source, extra), cwd=folder)
         (folder / "work").mkdir()
         run(python, clone / "tests/installation/first_use.py", cwd=folder / "work")
         if tests is not None:
-            run("uv", "pip", "install", "--quiet", "--python", python, "--group", "dev", cwd=clone)
+            add_test_tools(python, clone, folder / "installed.txt")
             run(python, "-m", "pytest", *tests, cwd=clone)
 
 

@@ -9,7 +9,6 @@ import subprocess
 import sys
 import sysconfig
 import time
-from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -72,6 +71,7 @@ def watch_the_demo():
     from napari.qt import get_qapp
     from qtpy.QtCore import QTimer
 
+    from napari_wbc.cli.app import app
     from napari_wbc.gui import Dock
 
     def look():
@@ -94,8 +94,7 @@ def watch_the_demo():
     pictures, started_s = [], time.monotonic()
     timer = QTimer(get_qapp(), timeout=look)
     timer.start(100)
-    (command,) = entry_points(group="console_scripts", name="napari-wbc")
-    command.load()([], standalone_mode=False)
+    app([], standalone_mode=False)
     assert pictures[0][..., :3].mean() > 50
     print(f"The demo counts live, on {qtpy.API_NAME}.")
 
