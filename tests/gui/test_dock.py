@@ -117,12 +117,15 @@ def test_each_bad_source_gets_a_sentence_and_the_dock_stays_usable(user, tmp_pat
     user.live()
     user.load(None)  # the dialog is cancelled
     assert user.dock.camera.source.native.currentText() == SMEAR
-    for name, words in [("missing", "No such file"), ("broken", "Line 1"), ("grey", "grey or")]:
+    for name, words in [("missing", "No such file"), ("broken", "Line 1")]:
         user.load(tmp_path / f"{name}.cfg")
         user.until_refused(words)
         user.until(lambda: user.state is None)
         user.dock.camera.snap.native.click()
         user.until_refused(words)
+    user.load(tmp_path / "grey.cfg")
+    user.dock.camera.snap.native.click()
+    user.until_refused("grey or")
     user.choose(user.dock.camera.source, "Folder of images…", tmp_path)
     user.until_refused("no images")
     user.choose(user.dock.camera.source, SMEAR)

@@ -136,3 +136,12 @@ def test_a_micro_manager_of_another_interface_is_named(tmp_path, monkeypatch):
     config.write_text("Device,Camera,AmScope,AmScope")
     with pytest.raises(MicroscopeError, match=r"interface 75 \(.*Micro-Manager-2.0 has 71\)"):
         Microscope.load(config)
+
+
+def test_an_adapter_that_will_not_start_points_to_the_makers_driver(tmp_path, monkeypatch):
+    demo = next(TEST_ADAPTERS.glob("*DemoCamera*"))
+    (tmp_path / demo.name.replace("DemoCamera", "BaslerPylon")).write_text("no library")
+    installs = [DiscoveredMM(tmp_path, div_compatible=True)]
+    monkeypatch.setattr(configs, "discover_mm", lambda: installs)
+    with pytest.raises(MicroscopeError, match=r"maker's 64-bit driver.*BaslerPylon"):
+        Microscope.load(CONFIG_FOLDER / "bx51_basler.cfg")

@@ -4,8 +4,8 @@ import cmath
 
 from napari_wbc.simulator import Slide
 
-# Just over a field a second at 100x. A slow computer then still sees each cell several times.
-SPEED_UM_PER_S = 140.0
+# About a field a second at 100x. A slow computer then still sees each cell several times.
+SPEED_UM_PER_S = 100.0
 # The hand takes about this long to start, or to turn.
 _TURN_S = 0.2
 # The first picture stays long enough to be looked at.

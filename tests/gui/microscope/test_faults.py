@@ -83,7 +83,7 @@ def test_a_camera_that_changes_its_frame_size_goes_on_counting(user, told, stand
     assert len(told) == 1
 
 
-def test_a_stage_that_times_out_pauses_the_scan(user, told, stand, cores, monkeypatch):
+def test_a_stage_that_times_out_pauses_the_scan(user, told, stand, true_cell, cores, monkeypatch):
     stand.roaming, panel, scanner = False, user.dock.scan, user.dock.session.scanner
     user.live()
     user.dock.count.target.setValue(12)
@@ -99,14 +99,8 @@ def test_a_stage_that_times_out_pauses_the_scan(user, told, stand, cores, monkey
     user.until_said(panel.text, "reached the target")
     cells = user.count.differential.cells
     assert (len(cores), len(told), len(cells)) == (2, 1, 12)
-    places = {stand.slide.white_cells_near(place_of(cell.view), 8)[0] for cell in cells}
-    assert len(places) == 12
+    assert len({true_cell(cell.view) for cell in cells}) == 12
     assert_kept(user, before | {cell.id for cell in cells})
-
-
-def place_of(view):
-    (x_um, y_um), (row, col) = view.field.stage_position_um, view.cell.centroid
-    return x_um + 0.11 * (col - 576), y_um + 0.11 * (row - 432)
 
 
 def test_a_watched_folder_is_counted_past_a_half_written_and_a_locked_file(

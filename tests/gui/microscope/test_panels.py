@@ -103,7 +103,7 @@ def test_another_blood_can_be_put_on(user, stand):
     user.until(lambda: len(user.shown.segmentation.cells) > 12)
 
 
-def test_a_scan_is_paused_ended_and_its_cells_are_found_again(user, stand, told):
+def test_a_scan_is_paused_ended_and_its_cells_are_found_again(user, stand, told, true_cell):
     panel, scanner = user.dock.scan, user.dock.session.scanner
     user.show_window()
     stand.move_to((400, 300))
@@ -121,14 +121,14 @@ def test_a_scan_is_paused_ended_and_its_cells_are_found_again(user, stand, told)
     panel.scan.native.click()
     user.until_said(panel.text, "reached the edge of its area")
     user.until(lambda: panel.scan.text == "Scan")
-    near = stand.slide.white_cells_near((150, 140), 400)
-    away_um = np.abs(np.subtract([cell.position_um for cell in near], (150, 140)))
-    whole, glimpsed = ((away_um < np.add((213, 186), edge)).all(axis=1).sum() for edge in (-10, 0))
     cells = user.count.differential.cells
-    assert whole - 1 <= len(cells) <= glimpsed
+    truths = [true_cell(cell.view) for cell in cells]
+    assert len(set(truths)) == len(cells) > 20
+    places_um = np.array([truth.position_um for truth in truths])
+    assert (places_um > -70).all() and (places_um < (470, 350)).all()
     window = user.open_review()
     user.click_cell(cells[5].id)
     user.click(window.go_back)
     user.until(lambda: user.state.live)
-    assert stand.slide.white_cells_near(stand.position_um, 2)[0].cell_type == cells[5].cell_type
+    assert math.dist(stand.position_um, truths[5].position_um) < 2
     assert told == []

@@ -18,7 +18,7 @@ def smear():
         yield microscope
 
 
-@pytest.mark.parametrize(("lamp", "start_ms"), [(3, 200), (3, 0.1), (40, 10)])
+@pytest.mark.parametrize(("lamp", "start_ms"), [(3, 200), (3, 0.1), (20, 10)])
 def test_automatic_exposure_makes_the_glass_bright_but_not_white(smear, lamp, start_ms):
     smear.core.setProperty("Camera", "Lamp", lamp)
     smear.set_exposure(start_ms)

@@ -39,7 +39,11 @@ class Notices:
         self.question.setVisible(bool(count and count.asking))
         if count is not None:
             warning = wording.warning(count)
-            controls.say(self.message, warning or wording.advice(count, live=self._session.live))
+            controls.say(
+                self.message,
+                warning
+                or wording.advice(count, live=self._session.live or self._session.scanner.running),
+            )
             style = controls.PROBLEM_STYLE if warning else ""
             if style != self.message.native.styleSheet():
                 self.message.native.setStyleSheet(style)

@@ -44,7 +44,7 @@ def auto_exposure(camera: Camera) -> Job:
             break
         factor = 1 / _CUT if level >= SATURATED_LEVEL else _AIM / max(level, 1)
         exposure_ms = float(np.clip(float(f"{exposure_ms * factor:.3g}"), least, most))
-    unsaturated = (ms for ms in tried if tried[ms] < SATURATED_LEVEL)
+    unsaturated = (ms for ms in reversed(tried) if tried[ms] < SATURATED_LEVEL)
     exposure_ms = min(unsaturated, key=lambda ms: abs(tried[ms] - _AIM), default=min(tried))
     level = tried[exposure_ms]
     if not GOOD_LEVELS[0] <= level <= GOOD_LEVELS[1]:
