@@ -135,6 +135,8 @@ class Segmentation:
     """One sentence on a pixel size that the red cells contradict."""
     rejected: tuple[Cell, ...] = ()
     """Objects of a white cell's size that the cell network turned away; they are in no layer."""
+    hidden: NDArray[np.uint8] | None = None
+    """Where the picture has a dark rim: a small image that spans it, above 0 on the rim."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -161,3 +161,53 @@ def test_methods_that_do_not_type_count_cells_as_unsure():
 def test_one_image_or_a_path_is_refused_with_a_sentence(frames):
     with pytest.raises(ValueError, match="many frames"):
         count(frames)
+
+
+@pytest.mark.parametrize("radius_px", [200, 290])
+def test_pictures_through_an_eyepiece_are_counted(radius_px):
+    rows, cols = np.indices(SHAPE)
+    disc = cv2.GaussianBlur(np.float32(np.hypot(rows - 200, cols - 260) < radius_px), (0, 0), 3)
+    stills = [np.uint8(field(cell) * disc[..., None]) for cell in LONE[:5]]
+    assert len(count(stills).cells) == 5
+
+
+@pytest.mark.parametrize("degrees", [-9, 3, 6])
+def test_a_still_that_is_turned_a_little_is_recognised(degrees):
+    turn = cv2.getRotationMatrix2D((200, 150), degrees, 1)
+    stills = [field(cell) for cell in LONE[:5]]
+    turned = [
+        cv2.warpAffine(rgb, turn, SHAPE[::-1], borderMode=cv2.BORDER_REFLECT) for rgb in stills
+    ]
+    assert len(count(stills + turned).cells) == 5
+
+
+def test_a_field_is_kept_as_it_was_when_the_caller_reuses_its_array():
+    buffer, differential, kept = np.empty((*SHAPE, 3), np.uint8), Differential(), []
+    differential.field_seen.connect(lambda _, rgb: kept.append(rgb))
+    count((np.add(field(cell), 0, out=buffer) for cell in LONE[:2]), into=differential)
+    assert np.array_equal(kept[0], field(LONE[0]))
+
+
+@pytest.mark.parametrize("deleted", [1, 2])
+def test_deleting_one_of_a_double_count_does_not_lose_the_cell_when_they_merge(deleted):
+    differential = count([field(LONE[0])])
+    differential.add(differential[1].view)
+    differential.delete([deleted])
+    differential.withdraw(2, same_as=1)
+    assert [cell.id for cell in differential.cells] == [1]
+
+
+def test_undo_takes_back_the_cell_that_was_counted_last():
+    view, differential = count([field(LONE[0])])[1].view, Differential()
+    late, early = differential.add(view, nucleated=False), differential.add(view)
+    differential.revise(late.id, view, nucleated=True)
+    differential.undo()
+    assert [cell.id for cell in differential.cells] == [early.id]
+
+
+def test_a_signed_count_refuses_more_frames():
+    differential = count([field(LONE[0])])
+    differential.retype([1], "monocyte")
+    differential.sign("A. Reader")
+    with pytest.raises(ValueError, match="signed"):
+        count([field(LONE[1])], into=differential)

@@ -29,7 +29,7 @@ def count(
     ----------
     frames
         Arrays or `Frame`s in the order seen: a film, or still images that overlap or not. Where
-        frames have times, slide that passed uncounted between them is recorded as a gap.
+        frames have times and no stage positions, slide that passed uncounted is recorded as a gap.
     pixel_size_um, method, template
         As for `segment`.
     into
@@ -42,12 +42,14 @@ def count(
     if template is not None and not isinstance(template, Template):
         template = Template.from_field(template)
     differential = Differential() if into is None else into
+    differential.edit(method=differential.details.method or str(method))
     counter = Counter(differential, typist=typist)
     for image in frames:
         given = image if isinstance(image, Frame) else Frame(to_rgb8(image))
-        frame = replace(given, rgb=to_rgb8(given.rgb))
+        # A record stores a field later, and by then the caller may have filled its array anew.
+        frame = replace(given, rgb=to_rgb8(given.rgb).copy())
         result = segment(frame, pixel_size_um=pixel_size_um, method=method, template=template)
-        counter.see(frame, result, still=frame.time_s is None)
+        counter.see(frame, result, still=frame.time_s is None or bool(frame.stage_position_um))
         if differential.complete:
             break
     return differential

@@ -55,6 +55,7 @@ class Counter:
         self._doubt = Doubt(resumed=live and len(atlas) > 0)
         self._sight: Sight | None = None
         self._state: object = None
+        self._is_first_glimpse = False
         self._observation = Observation()
         self._frame: Frame | None = None
         self._fresh_s: float | None = None
@@ -76,6 +77,14 @@ class Counter:
         with self.differential.lock:
             self._observation = self._judge(self._sight, place, since_s, now_s, still=still)
         return self._observation
+
+    def is_on_its_slide(self, frame: Frame, segmentation: Segmentation) -> bool | None:
+        """Only follow the slide. False once another may have come; None while it cannot tell."""
+        now_s = time.perf_counter() if frame.time_s is None else frame.time_s
+        sight, place = self._locate(frame, segmentation, now_s, still=False)
+        if place is None and sight.refusal(allow_thick=True) is not None:
+            return None
+        return place is not None
 
     def same_slide(self) -> None:
         """The user says that the slide has not changed."""
@@ -110,6 +119,7 @@ class Counter:
         return (
             segmentation is last.segmentation
             and self._tracker.place is not None
+            and not (self._is_first_glimpse or last.misjudged)
             and self._state == self._settings()
             and not (self._coverage.in_gap or self._observation.missing_slide)
         )
@@ -135,7 +145,9 @@ class Counter:
             self._coverage.close_gap(now_s)
 
         counted: tuple[int, ...] = ()
-        if refusal is None and place is not None and not self.paused:
+        # A soft frame that follows on no other may be from the middle of a jump.
+        in_flight = self._is_first_glimpse and not still and sight.blur > MAX_BLUR / 2
+        if place and not (refusal or self.paused or in_flight or sight.misjudged):
             counted = self._count(sight, place)
         message = _REFUSALS.get(refusal, segmentation.reason or "") if refusal else ""
         return Observation(
@@ -154,6 +166,7 @@ class Counter:
         self, frame: Frame, segmentation: Segmentation, now_s: float, *, still: bool
     ) -> tuple[Sight, Link | None]:
         tracker, sight = self._tracker, self._eye.look(frame, segmentation)
+        self._is_first_glimpse = False
         if tracker.follow(sight) is None:
             sight = self._eye.adapt(sight)
             if self._live:
@@ -162,6 +175,7 @@ class Counter:
             if is_smear:
                 self._roster.recognize(sight)
             if is_smear and not (tracker.place or tracker.look_around(sight) or self._doubt.raised):
+                self._is_first_glimpse = len(tracker.atlas) > 0
                 tracker.start_island(sight)
         if tracker.place is not None:
             self._eye.settle(sight)

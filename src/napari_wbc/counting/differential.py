@@ -90,15 +90,24 @@ class Differential:
     def revise(self, cell_id: int, view: View, *, nucleated: bool) -> None:
         """A better view or a new call. What a person decided stands."""
         with self._changing():
-            self._put(replace(self._cells[cell_id], view=view, nucleated=nucleated))
+            before = self._cells[cell_id]
+            after = self._put(replace(before, view=view, nucleated=nucleated))
+            if after.counted and not before.counted:
+                self._undo.append({cell_id: replace(after, kept=False)})
 
     def withdraw(self, cell_id: int, same_as: int | None = None) -> None:
-        """Take back what proved to be another cell, which inherits any decision about it."""
+        """Take back what proved to be another cell, which inherits any type that a person gave.
+
+        A person who deleted one of the two saw a double count, so the cell stays counted.
+        """
         with self._changing():
             cell = self._cells[cell_id]
-            if same_as is not None and self._cells[same_as].kept is None:
+            if same_as is not None:
                 twin = self._cells[same_as]
-                self._put(replace(twin, person_type=cell.person_type, kept=cell.kept))
+                deciding = max(twin, cell, key=lambda each: (each.counted, each.kept is not None))
+                kept = True if deciding.kept is None and twin.kept is False else deciding.kept
+                person_type = twin.person_type or cell.person_type
+                self._put(replace(twin, person_type=person_type, kept=kept))
             self._remove(cell_id)
 
     def mark(self, landmark: Landmark) -> None:
@@ -133,7 +142,7 @@ class Differential:
         """Take back the last cell or decision. False if there is none."""
         with self._changing():
             while self._undo:
-                step = {i: before for i, before in self._undo.pop().items() if i in self._cells}
+                step = {i: then for i, then in self._undo.pop().items() if self._stands(i)}
                 for cell_id, before in step.items():
                     if before is None:
                         self._remove(cell_id)
@@ -168,6 +177,11 @@ class Differential:
             self._undo.append(dict(before))
             for cell in before.values():
                 self._put(decision(cell))
+
+    def _stands(self, cell_id: int) -> bool:
+        """False where the machine has itself withdrawn the cell, or turned it away."""
+        cell = self._cells.get(cell_id)
+        return cell is not None and (cell.nucleated or cell.kept is not None)
 
     def _put(self, cell: CountedCell) -> CountedCell:
         self._cells[cell.id] = cell

@@ -8,9 +8,9 @@ from napari_wbc.counting.tracking.sights import Sight
 # Nobody changes a slide faster than this, and a flick of the stage is over sooner.
 _CHANGE_S = 1.5
 # Between still images a jump is normal; only a long silence suggests another slide.
-_STILLS_CHANGE_S = 60.0
+_STILLS_CHANGE_S = 30.0
 # Frames that correlate this well, as they lie, show a slide at rest.
-_AT_REST = 0.85
+_UNMOVED = 0.85
 
 
 class Doubt:
@@ -41,4 +41,4 @@ class Doubt:
 
     def _was_at_rest(self, last: Sight) -> bool:
         before = self._before or last
-        return compare(last.pattern, before.pattern, Transform()).correlation > _AT_REST
+        return compare(last.pattern, before.pattern, Transform()).correlation > _UNMOVED

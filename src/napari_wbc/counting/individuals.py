@@ -12,9 +12,10 @@ from napari_wbc.counting.places import Link
 from napari_wbc.counting.tracking.sights import Sight
 from napari_wbc.types import Cell
 
-# Losing a cell in silence is worse than showing a speck, so a share of the frames, or one clear
-# call, is enough to count it; but unless most frames agree, a person must look.
-_ENOUGH, _CLEAR_CALL, _MOST = 0.25, 0.8, 0.7
+# Losing a cell in silence is worse than showing a speck, so a share of the frames is enough to
+# count it, and a smaller one after a clear call; but unless most agree, a person must look.
+_ENOUGH, _ENOUGH_IF_CLEAR, _CLEAR_CALL, _MOST = 0.35, 0.1, 0.8, 0.7
+_HALF_WEIGHT_BLUR = 0.06
 # What it costs a view, as blur in red-cell diameters, to have half its surroundings out of frame.
 _EDGE_COST = 0.03
 _CONTEXT = 1.6
@@ -42,11 +43,13 @@ class Individual:
     """With `point`, in the landmark's pixels."""
     listed_as: object = None
     """The `verdict` that the differential has."""
-    for_cell: int = 0
-    """Frames that showed a nucleated cell there."""
-    against: int = 0
+    adopted: bool = False
+    """True for one from a record, or added by a person."""
+    for_cell: float = 0
+    """Frames that showed a nucleated cell there, each by its `weight`."""
+    against: float = 0
     """Frames that showed something else, or nothing."""
-    swallowed: int = 0
+    swallowed: float = 0
     """Frames that showed it as part of a neighbour."""
     company: set["Individual"] = field(default_factory=set)
     """The neighbours that some frame showed apart from it."""
@@ -56,8 +59,8 @@ class Individual:
 
     @property
     def nucleated(self) -> bool:
-        enough = self.for_cell >= max(1, _ENOUGH * (self.for_cell + self.against))
-        return enough or (self.for_cell > 0 and self.view.cell.confidence >= _CLEAR_CALL)
+        needed = _ENOUGH_IF_CLEAR if self.view.cell.confidence >= _CLEAR_CALL else _ENOUGH
+        return self.for_cell > needed * (self.for_cell + self.against)
 
     @property
     def disputed(self) -> bool:
@@ -71,6 +74,10 @@ class Individual:
     def verdict(self) -> object:
         return self.view, self.nucleated, self.disputed
 
+    def vote(self, sight: Sight, *, nucleated: bool) -> None:
+        self.for_cell += nucleated * weight(sight)
+        self.against += (not nucleated) * weight(sight)
+
     def oddness(self, cell: Cell, rbc_diameter_px: float) -> float:
         """A view that takes in a neighbour, or only a lobe, is as poor as one this blurred."""
         size = radius_px(cell) / rbc_diameter_px
@@ -80,6 +87,11 @@ class Individual:
     def move_to(self, cell: Cell, place: Link) -> None:
         self.landmark, self.point = place.landmark, place.transform(complex(*cell.centroid))
         self.radius_px = radius_px(cell) * place.transform.scale
+
+
+def weight(sight: Sight) -> float:
+    """Of a frame's vote. Blurred, a clump of platelets looks like a cell."""
+    return 1 / (1 + (sight.blur / _HALF_WEIGHT_BLUR) ** 4)
 
 
 def radius_px(cell: Cell) -> float:

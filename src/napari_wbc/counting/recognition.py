@@ -1,5 +1,6 @@
 """Know a cell again, wherever the track thinks it is, by the red cells round it."""
 
+import cmath
 import itertools
 from collections.abc import Callable, Container
 from dataclasses import dataclass
@@ -18,9 +19,11 @@ T = TypeVar("T")
 
 # In sketch pixels: the surroundings that are kept, and the points that index them.
 _SURROUNDINGS_PX = 8 * SKETCH_RBC_PX
-_ROWS, _COLS = (np.indices((9, 9), np.float32).reshape(2, -1) - 4) * SKETCH_RBC_PX / 2
+_OFFSETS = np.array([1, 1j]) @ (np.indices((9, 9)).reshape(2, -1) - 4) * SKETCH_RBC_PX / 2
 # Another objective's scale is known only roughly, and the index forgives 6%.
 _SCALES = 1, 0.89, 1.12, 0.79, 1.26
+# A phone held to the eyepiece turns a little between pictures.
+_TURNS = [cmath.rect(1, np.radians(degrees)) for degrees in (-8, -4, 4, 8)]
 _LIKELY, _CANDIDATES = 0.72, 3
 # The cell in the middle makes any two surroundings alike, so they must agree better than fields.
 _CONVINCING, _MIN_CORRELATION = 4.8, 0.7
@@ -57,7 +60,7 @@ class Memory(Generic[T]):
         self._steps_px: set[float] = set()
         self._entries: list[tuple[T, Surroundings]] = []
         # The samples, their squares, and which are known.
-        self._index = np.zeros((3, 64, len(_ROWS)), np.float32)
+        self._index = np.zeros((3, 64, len(_OFFSETS)), np.float32)
 
     def remember(self, known: T, surroundings: Surroundings) -> None:
         row = self._rows.setdefault(known, len(self._rows))
@@ -86,7 +89,11 @@ class Memory(Generic[T]):
             return None
         here = pattern.cut(point, _SURROUNDINGS_PX * pattern.step_px * (1 + 1j))
         # The objective may also be the same as for a cell that was sketched at another step.
-        scales = [*_SCALES, *(step_px / here.step_px for step_px in sorted(self._steps_px))]
+        scales = [
+            *_SCALES,
+            *_TURNS,
+            *(step_px / here.step_px for step_px in sorted(self._steps_px)),
+        ]
         ours = _samples(here, point, scales)
         samples, squares, known = self._index[:, : len(self._entries)]
         energy = (squares @ (ours != 0).T.astype(np.float32)) * (known @ (ours**2).T)
@@ -100,8 +107,10 @@ class Memory(Generic[T]):
         )
         for row in itertools.islice(rows, _CANDIDATES):
             cell, there = self._entries[row]
-            scale = there.pattern.step_px / here.step_px / scales[scores[row].argmax()]
-            match = refine(here, there.pattern, Transform(scale, there.point - scale * point))
+            best_scale = scales[scores[row].argmax()]
+            scale = there.pattern.step_px / here.step_px / abs(best_scale)
+            upright = here.turned(cmath.phase(best_scale), point)
+            match = refine(upright, there.pattern, Transform(scale, there.point - scale * point))
             if _fits(match, point, there) and (
                 match.evidence >= _CONVINCING or looks_the_same(cell)
             ):
@@ -133,11 +142,11 @@ def _fits(match: Match, point: complex, there: Surroundings) -> bool:
     return match.correlation >= _MIN_CORRELATION and off_px < SKETCH_RBC_PX / 2
 
 
-def _samples(pattern: Pattern, point: complex, scales: list[float]) -> Gray:
-    """A row for each of the scales."""
+def _samples(pattern: Pattern, point: complex, scales: list[complex]) -> Gray:
+    """A row for each of the scales, whose phase turns it."""
     if not pattern.values.size:
-        return np.zeros((len(scales), len(_ROWS)), np.float32)
+        return np.zeros((len(scales), len(_OFFSETS)), np.float32)
     middle = (point - pattern.origin) / pattern.step_px
-    zooms = np.array(scales, np.float32)[:, None]
-    rows, cols = zooms * _ROWS + middle.real, zooms * _COLS + middle.imag
+    points = (np.outer(scales, _OFFSETS) + middle).astype(np.complex64)
+    rows, cols = points.real.copy(), points.imag.copy()
     return np.asarray(cv2.remap(pattern.smooth, cols, rows, cv2.INTER_LINEAR), np.float32)

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from napari_wbc.counting.cells import FieldOfView, View
 from napari_wbc.counting.differential import Differential
-from napari_wbc.counting.individuals import Individual, flaw, is_whole, radius_px, softness
+from napari_wbc.counting.individuals import Individual, flaw, is_whole, radius_px, softness, weight
 from napari_wbc.counting.listing import Listing, Typist
 from napari_wbc.counting.observation import Mark
 from napari_wbc.counting.pairing import Expected, pair_up
@@ -20,7 +20,7 @@ _SHARPER = 0.004
 # Surroundings are remembered anew when this much more of them shows.
 _MORE_SURROUNDINGS = 1.3
 # A cell seen whole for this many frames needs as many more to be split in two.
-_MAX_HEAD_START = 5
+_MAX_HEAD_START = 4.0
 
 
 class Roster:
@@ -54,7 +54,7 @@ class Roster:
         )
         cells = (*sight.segmentation.cells, *sight.segmentation.rejected)
         nucleated = len(sight.segmentation.cells)
-        pairs = pair_up(self._expected(place, sight), cells, sight.frame.rgb.shape)
+        pairs = pair_up(self._expected(place, sight), cells, sight)
         seen, present = dict(pairs.found), set(pairs.found.values())
         added = []
         for index, cell in enumerate(cells):
@@ -73,12 +73,14 @@ class Roster:
                 seen[second].company.add(seen[first])
         for known, cover in pairs.missing:
             if known not in present and known in self._at[known.landmark]:
-                if cover in seen and seen[cover] not in known.company:
+                if cover in seen and self._are_twins(known, seen[cover]):
                     self._merge(known, seen[cover])
+                    continue
+                if cover is None:
+                    known.vote(sight, nucleated=False)
                 else:
-                    known.against += cover is None
-                    known.swallowed += cover is not None
-                    self._listing.update(known, field.id, sight.frame.rgb, typist)
+                    known.swallowed += weight(sight)
+                self._listing.update(known, field.id, sight.frame.rgb, typist)
         return tuple(i for i in added if i is not None and i in self._differential)
 
     def marks(self, sight: Sight, place: Link) -> tuple[Mark, ...]:
@@ -135,8 +137,7 @@ class Roster:
         self, known: Individual, cell: Cell, sight: Sight, field: FieldOfView, *, nucleated: bool
     ) -> None:
         first_as_cell = nucleated and not known.for_cell
-        known.for_cell += nucleated
-        known.against += not nucleated
+        known.vote(sight, nucleated=nucleated)
         known.sizes.append(radius_px(cell) / field.rbc_diameter_px)
         oddness = known.oddness(cell, field.rbc_diameter_px)
         if not oddness or known.landmark not in self._tracker.atlas.near(field.place.landmark):
@@ -172,8 +173,11 @@ class Roster:
         known.move_to(cell, place)
         self._at[known.landmark][known] = None
 
+    def _are_twins(self, first: Individual, second: Individual) -> bool:
+        """Of two that lie in one place. A record does not say which were ever seen apart."""
+        return second not in first.company and not (first.adopted and second.adopted)
+
     def _merge(self, twin: Individual, known: Individual) -> None:
-        """Two that lie in one place, and were never seen apart, are one."""
         self._at[twin.landmark].pop(twin)
         self._memory.forget(twin)
         self._listing.merge(twin, known)
@@ -187,7 +191,7 @@ class Roster:
             self._last_field = max(self._last_field, view.field.id)
             known = Individual(view, softness(view.cell, view.field.rbc_diameter_px), cell.id)
             known.for_cell, known.against = (_MAX_HEAD_START, 0) if cell.nucleated else (0, 1)
-            known.listed_as = known.verdict
+            known.listed_as, known.adopted = known.verdict, True
             self._place(known, view.cell, view.field.place)
             pattern = self._tracker.atlas.pattern(known.landmark)
             surroundings = Surroundings.of(pattern, known.point, Link(known.landmark, Transform()))

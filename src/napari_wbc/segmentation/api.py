@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from numbers import Real
 from typing import TypeAlias
 
@@ -139,7 +140,7 @@ def _run(
     except UnusableFieldError as error:
         nucleus, cytoplasm, rbc = (empty_labels(frame.rgb.shape[:2]) for _ in range(3))
         return Segmentation(nucleus, cytoplasm, rbc, reason=str(error))
-    return _PIPELINES[Method(method)](field, palette, steps)
+    return replace(_PIPELINES[Method(method)](field, palette, steps), hidden=field.glass.hidden)
 
 
 def _frame(image: ArrayLike | Frame, pixel_size_um: float | None) -> Frame:

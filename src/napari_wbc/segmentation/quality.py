@@ -29,8 +29,9 @@ _MIN_CONTRAST = 3.0
 # A streak longer than a cell has edges as sharp as the cell's, but they all run one way. Fitted on
 # real smears: the σ for each unit of grain above what rouleaux and oval cells give.
 _STREAK, _NATURAL_GRAIN, _MOVING_GRAIN = 0.2, 0.7, 1.1
-# Thickness is judged on a square of this many red cells, each this many pixels across.
-_MIDDLE_RBCS, _FILM_RBC_PX = 16, 6
+# Thickness is judged on this share of the field's sides, but on no fewer red cells than this, each
+# this many pixels across.
+_MIDDLE_SHARE, _MIDDLE_RBCS, _FILM_RBC_PX = 0.65, 16, 6
 _NEAREST = cv2.INTER_NEAREST_EXACT
 # In red-cell diameters: a square this wide shows some glass in any film that light passes.
 _GLASS_WITHIN = 4
@@ -55,7 +56,10 @@ def thickness(rgb: RGB, segmentation: Segmentation) -> float:
     """How many red cells lie on a point in the middle of a field, on average."""
     if (rbc_px := segmentation.rbc_diameter_px) is None:
         return 0.0
-    center, reach = np.divide(rgb.shape[:2], 2), _MIDDLE_RBCS * rbc_px / 2
+    rows, cols = within_rim(segmentation)
+    center = np.array([rows.start + rows.stop, cols.start + cols.stop]) / 2
+    extent = np.array([rows.stop - rows.start, cols.stop - cols.start])
+    reach = np.minimum(extent, np.maximum(_MIDDLE_RBCS * rbc_px, _MIDDLE_SHARE * extent)) / 2
     window = Window.around(rgb.shape, (*(center - reach), *(center + reach)), _FILM_RBC_PX / rbc_px)
     red, nucleus, cytoplasm = (
         cv2.resize(labels[window.slices], window.shape[::-1], interpolation=_NEAREST) > 0
@@ -65,13 +69,26 @@ def thickness(rgb: RGB, segmentation: Segmentation) -> float:
         return 0.0
     green, side = window.sample(rgb)[..., 1], (_GLASS_WITHIN * _FILM_RBC_PX,) * 2
     glass = cv2.blur(cv2.dilate(cv2.blur(green, (2, 2)), np.ones(side, np.uint8)), side)
-    density = (optical_density(green) - optical_density(glass)).clip(0)
+    density = np.subtract(optical_density(green), optical_density(np.asarray(glass, "u1"))).clip(0)
     # However the cells are piled, a pile is one cell deep where it borders on glass.
     bare = shapes.as_mask(density < 0.4 * _ranked(density[red], 0.2))
     shore = red & (cv2.dilate(bare, np.ones((3, 3), np.uint8)) > bare)
     one_cell = max(_ranked(density[shore if shore.any() else red], 0.5), MIN_DENSITY)
-    lit = glass > glass.max() / 2
-    return float(np.where(nucleus | cytoplasm, _MONOLAYER, density / one_cell)[lit].mean())
+    return float(np.where(nucleus | cytoplasm, _MONOLAYER, density / one_cell).mean())
+
+
+def within_rim(segmentation: Segmentation) -> tuple[slice, slice]:
+    """A large rectangle of the frame that no rim hides."""
+    shape = np.array(segmentation.rbc.shape)
+    first, last = np.zeros(2), shape
+    if (hidden := segmentation.hidden) is not None:
+        clear = np.pad(shapes.as_mask(hidden == 0), 1)
+        depth = cv2.distanceTransform(clear, cv2.DIST_C, 3)[1:-1, 1:-1]
+        _, reach, _, (col, row) = cv2.minMaxLoc(depth)
+        middle, zoom = np.array([row, col]) + 0.5, shape / hidden.shape
+        first, last = (middle - reach + 1) * zoom, (middle + reach - 1) * zoom
+    (top, left), (bottom, right) = first.astype(int).tolist(), last.astype(int).tolist()
+    return slice(top, max(bottom, top + 1)), slice(left, max(right, left + 1))
 
 
 def _ranked(values: shapes.Gray, share: float) -> float:

@@ -26,6 +26,10 @@ def test_the_last_slide_is_not_counted_under_the_next_ones_name(rig):
     rig.start("First")
     assert show(old).counted
     rig.bench.next_slide().result()
+    for step in range(12):  # nudged off the track while the name is typed
+        old = np.roll(old, 60, axis=1)
+        old[:, :60] = np.roll(new[::-1], 60 * step, axis=1)[:, :60]
+        show(old)
     rig.start("Second")
     assert "still the last slide" in show(old).message
     show(np.full_like(old, 220))

@@ -47,6 +47,7 @@ def test_signing_needs_every_unsure_cell_typed_and_every_group_shown(seen_cells)
     assert "no white cell" in Review(Differential()).obstacle()
 
 
+@pytest.mark.filterwarnings("ignore:Generating overly large repr")  # of the cells' pictures
 @settings(derandomize=True, max_examples=40, deadline=None, database=None)
 @given(st.lists(st.tuples(st.sampled_from("tdr"), st.sets(st.integers(1, 11))), max_size=6))
 def test_undo_restores_the_gallery_and_goes_no_further(seen_cells, steps):

@@ -90,6 +90,15 @@ class Pattern:
         grid = Pattern(np.empty(shape, np.float32), step_px, self.origin)
         return Pattern(self.under(grid, Transform()), step_px, self.origin)
 
+    def turned(self, angle: float, point: complex) -> "Pattern":
+        """What lay at this angle round a point of the frame comes to lie at 0."""
+        if not angle:
+            return self
+        pivot = (point - self.origin) / self.step_px
+        matrix = cv2.getRotationMatrix2D((pivot.imag, pivot.real), -math.degrees(angle), 1)
+        values = cv2.warpAffine(self.values, matrix, self.values.shape[::-1])
+        return Pattern(np.asarray(values, np.float32), self.step_px, self.origin)
+
     def under(self, other: "Pattern", transform: Transform) -> Gray:
         """Its values at the other's pixels, given the way from the other's frame to its own."""
         zoom = transform.scale * other.step_px / self.step_px

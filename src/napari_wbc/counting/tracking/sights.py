@@ -1,5 +1,6 @@
 """A frame made ready for counting: its scale, its pattern, and whether it may be counted from."""
 
+import math
 import statistics
 from collections import deque
 from dataclasses import dataclass, replace
@@ -18,7 +19,8 @@ MIN_RBC_PX = 18
 _MAX_LANDMARK_BLUR = 0.3
 # From field to field the red cells' size mostly differs by less than the first factor, and under
 # one objective always by less than the second.
-_SAME_OBJECTIVE, _OTHER_OBJECTIVE = 1.1, 1.3
+_USUAL_SCATTER, _OTHER_OBJECTIVE = 1.1, 1.3
+_MISJUDGED = 1.6
 _RECENT_FIELDS = 15
 # A 100× objective on a usual camera, for frames that come before any smear.
 _USUAL_RBC_PX = 70.0
@@ -40,6 +42,23 @@ class Sight:
         """Whether its pattern is clear enough to know the place by."""
         is_smear = self.segmentation.reason is None and not self.pattern.faint
         return is_smear and self.blur <= _MAX_LANDMARK_BLUR
+
+    @property
+    def misjudged(self) -> bool:
+        """Whether it was segmented at a scale so wrong that its outlines mean nothing."""
+        seen_px = self.segmentation.rbc_diameter_px or self.rbc_diameter_px
+        return _ratio(seen_px, self.rbc_diameter_px) > _MISJUDGED
+
+    def shows(self, point: complex, radius_px: float) -> bool:
+        """Whether a disc lies inside the frame, and clear of any rim."""
+        (rows, cols), hidden = self.frame.rgb.shape[:2], self.segmentation.hidden
+        if min(point.real, point.imag, rows - point.real, cols - point.imag) <= radius_px:
+            return False
+        if hidden is None:
+            return True
+        zoom = len(hidden) / rows
+        row, col, reach = (int(zoom * value) for value in (point.real, point.imag, radius_px))
+        return not hidden[row - reach : row + reach + 1, col - reach : col + reach + 1].any()
 
     def refusal(self, *, allow_thick: bool) -> Refusal | None:
         seen_px = self.segmentation.rbc_diameter_px
@@ -75,7 +94,7 @@ class Eye:
             rbc_px,
             sketch,
             Pattern.of(sketch, step_px),
-            quality.blur(frame.rgb, rbc_px),
+            quality.blur(frame.rgb[quality.within_rim(segmentation)], rbc_px),
             quality.thickness(frame.rgb, segmentation),
         )
 
@@ -88,13 +107,14 @@ class Eye:
 
     def adapt(self, sight: Sight) -> Sight:
         """Look again at a frame that follows on no other: the objective may have changed."""
-        rgb, seen_px = sight.frame.rgb, sight.segmentation.rbc_diameter_px
-        if seen_px is None:
+        if (seen_px := sight.segmentation.rbc_diameter_px) is None:
             return sight
-        # Caught in the middle of a jump, its cells could not be known again.
-        if quality.is_streaked(rgb, seen_px):
+        rgb = sight.frame.rgb[quality.within_rim(sight.segmentation)]
+        # Caught in the middle of a jump, its cells could not be known again. Streaks make the red
+        # cells seem larger than they are, and themselves shorter.
+        if quality.is_streaked(rgb, min(seen_px, math.sqrt(seen_px * sight.rbc_diameter_px))):
             return replace(sight, blur=max(sight.blur, _MAX_LANDMARK_BLUR))
-        if self._recent_px and _ratio(seen_px, sight.rbc_diameter_px) < _SAME_OBJECTIVE:
+        if self._recent_px and _ratio(seen_px, sight.rbc_diameter_px) < _USUAL_SCATTER:
             return sight
         if quality.blur(rgb, seen_px) > quality.MAX_BLUR:
             return sight

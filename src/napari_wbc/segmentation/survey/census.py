@@ -163,6 +163,11 @@ def _count(density: Gray, stained: Mask, window: Window, white_above: float) -> 
             center, radius = widen_to_cell(density[..., 1], centers[main], radii[main])
             red &= np.abs(centers - center) > radius
             if crowded_radius := radius_in_a_crowd(density, center, radius):
+                # Several white cells that stand clear show how large they are at the least.
+                alone = white & (discs.support > _CLEAR_SUPPORT)
+                if alone.sum() >= _EXAMPLES:
+                    least = weighted_quantile(radii[alone], weights[alone], 0.5)
+                    crowded_radius = max(crowded_radius, least)
                 radius, red = crowded_radius, red & (radii < crowded_radius)
             red &= radii > radius / _LARGEST_WBC
             red &= (discs.support > _CLEAR_SUPPORT) | discs.cut_by_edge(stained.shape)

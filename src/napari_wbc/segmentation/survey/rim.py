@@ -61,7 +61,7 @@ def fading(relative: Gray, distance: Gray) -> tuple[Gray, Mask]:
         if len(colors := relative[rings == ring]):
             ranked = colors[np.argsort(colors[:, 1], kind="stable")]
             shares[ring] = ranked[len(ranked) * 3 // 4 :].mean(axis=0)
-    shares /= shares[-1]
+    shares /= np.maximum(shares[-1], 1e-3)
     shares[0] = 0
     green = shares[:, 1]
     lost = np.flatnonzero((green < _DIMMEST) | (np.gradient(green) > _STEEPEST * green))[-1]

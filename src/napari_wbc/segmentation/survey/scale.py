@@ -6,7 +6,7 @@ from napari_wbc.segmentation.survey.census import Census
 
 RBC_DIAMETER_UM = 7.5
 # From the small cells of iron deficiency to the large ones of B12 deficiency, with a margin.
-_PLAUSIBLE_RBC_UM = (4.8, 11.0)
+_PLAUSIBLE_RBC_UM = (5.2, 10.6)
 # From a nucleated red cell to a large monocyte, with a margin.
 _PLAUSIBLE_WBC_UM = (5.0, 30.0)
 # A typical white cell, in red-cell diameters.

@@ -128,6 +128,8 @@ class Bench:
     def see(self, frame: Frame, result: Result, origin: Origin) -> Result:
         """For the live worker."""
         if (count := self.count) is None:
+            if handover := self._handover:
+                handover.objection(frame, result, origin)
             return result
         count.typist = self.settings.typist
         return count.see(frame, result, origin)

@@ -82,6 +82,8 @@ class SlideCount:
         with self._feeding:
             # A record that was opened only for review has nothing to do with the slide in view.
             reviewing = self.paused and self._counter is None
+            if self.stage is Stage.SIGNED and self._counter and not origin.still:
+                self._counter.is_on_its_slide(frame, result.segmentation)  # for the handover
             if reviewing or self.differential.details.by_hand or self.stage is Stage.SIGNED:
                 return result
             # A folder's camera shows each image many times.
@@ -143,8 +145,8 @@ class SlideCount:
         with self._feeding:
             self.paused = True
             self.record.close()
-            self._counter = None
-            return Handover(self.differential.landmarks.values(), self._waiting)
+            counter, self._counter = self._counter, None
+            return Handover(counter, self._waiting)
 
     def _observe(self, frame: Frame, result: Result, origin: Origin) -> None:
         counting = self.stage is Stage.COUNTING
