@@ -8,6 +8,7 @@ The parts are real, narrow, rest and the simulator's kinds of blood. All take ab
 import os
 import sys
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -45,11 +46,21 @@ def real(width: float, rates: list[int]) -> None:
 
 
 def simulated(blood: str) -> None:
-    """A thousand cells of leukopenia lie in 50,000 fields, so it gets fewer, at top speed."""
-    rare = blood == "leukopenia"
-    for fps, cells in ((7, 60), (30, 10)) if rare else ((7, 1000), (30, 200)):
+    for fps, cells in (7, 1000), (30, 200):
         slide = SimulatedSlide(blood, cells, seed=fps)
-        report(blood, film(slide, view(slide, WIDE), [fps], seed=1, brisk=rare), {})
+        report(blood, film(slide, view(slide, WIDE), [fps], seed=1), {})
+
+
+def leukopenia() -> None:
+    """A thousand of its cells lie in 50,000 fields, so only a few are met in a battlement."""
+    slide = SimulatedSlide("leukopenia", 10, seed=1)
+    report("leukopenia, battlement", film(slide, view(slide, WIDE), [7], brisk=True), {})
+    for fps, cells in (7, 300), (30, 50):
+        slide = SimulatedSlide("leukopenia", cells, seed=fps)
+        side = slide.extent.real
+        stops = [c.middle for c in slide.cells() if 0 < c.middle.real < side > c.middle.imag > 0]
+        stops.sort(key=lambda at: ((band := int(12 * at.real / side)), (-1) ** band * at.imag))
+        report("leukopenia, cell to cell", film(slide, view(slide, WIDE), [fps], stops=stops), {})
 
 
 def rest(fps: int = 7) -> None:
@@ -68,6 +79,7 @@ def rest(fps: int = 7) -> None:
 if __name__ == "__main__":
     cv2.setNumThreads(1)
     parts = {"real": lambda: real(WIDE, [7, 30]), "narrow": lambda: real(NARROW, [7]), "rest": rest}
+    parts |= {blood: partial(simulated, blood) for blood in BLOODS} | {"leukopenia": leukopenia}
     print("slide", "frames/s", "through", *COLUMNS, sep=" | ")
-    for part in sys.argv[1:] or [*parts, *BLOODS]:
-        parts[part]() if part in parts else simulated(part)
+    for part in sys.argv[1:] or parts:
+        parts[part]()

@@ -37,13 +37,14 @@ class Pose:
 class Hand:
     """Moves in a battlement, with pauses, second looks, refocusing, jumps and changes of optics."""
 
-    def __init__(self, extent: complex, shape: tuple[int, int], seed: int = 0, brisk=False):
-        self._extent, self._view, self._brisk = extent, complex(*shape), brisk
+    def __init__(self, extent: complex, shape: tuple[int, int], seed=0, brisk=False, stops=()):
+        """Given `stops`, it jumps to each of them and passes over it, in place of a battlement."""
+        self._extent, self._view, self._brisk, self._stops = extent, complex(*shape), brisk, stops
         self._rng = np.random.default_rng(seed)
         self._pose = Pose(self._view * 0.4)
 
     def poses(self, fps: int) -> Iterator[tuple[float, Pose]]:
-        for tick, pose in enumerate(self._battlement()):
+        for tick, pose in enumerate(self._hops() if self._stops else self._battlement()):
             if tick % round(1 / fps / _TICK_S) == 0:
                 yield tick * _TICK_S, pose
 
@@ -51,8 +52,7 @@ class Hand:
         rng, view = self._rng, self._view
         rows = math.ceil(max(self._extent.real - 0.8 * view.real, 0) / (0.62 * view.real)) + 1
         # Every kind of event comes early, so that a short film has them all.
-        events = [self._go_back, self._refocus, self._jump, self._change_lamp, self._turn_turret]
-        first = events[::-1]
+        first = self._events()[::-1]
         yield from self._rest(0.2)
         for index, row in enumerate(
             np.linspace(0.4 * view.real, self._extent.real - 0.4 * view.real, rows)
@@ -65,10 +65,22 @@ class Hand:
                 col = min(col + stride, end) if end > col else max(col - stride, end)
                 yield from self._move(complex(row + rng.normal(0, 0.04) * view.real, col))
                 yield from self._rest(rng.exponential(0.12))
-                if first:
-                    yield from first.pop()()
-                elif rng.random() < 0.2:
-                    yield from events[rng.choice(5, p=[0.4, 0.3, 0.1, 0.1, 0.1])]()
+                yield from first.pop()() if first else self._now_and_then()
+
+    def _hops(self) -> Iterator[Pose]:
+        for stop in self._stops:
+            middle = stop + self._rng.uniform(-0.3, 0.3) * self._view.real
+            yield from self._move(middle - 0.6j * self._view.imag, 40)
+            yield from self._rest(0.15)
+            yield from self._move(middle + 0.6j * self._view.imag)
+            yield from self._now_and_then()
+
+    def _events(self) -> list:
+        return [self._go_back, self._refocus, self._jump, self._change_lamp, self._turn_turret]
+
+    def _now_and_then(self) -> Iterator[Pose]:
+        if self._rng.random() < 0.2:
+            yield from self._events()[self._rng.choice(5, p=[0.4, 0.3, 0.1, 0.1, 0.1])]()
 
     def _move(self, to: complex, top_speed: float | None = None) -> Iterator[Pose]:
         start, rng = self._pose.middle, self._rng
@@ -221,14 +233,14 @@ class Take:
         self._pose_of_field[field_of_view.id] = self._poses[-1]
 
 
-def film(slide, shape: tuple[int, int], rates=(30, 7), seed: int = 0, brisk=False):
+def film(slide, shape: tuple[int, int], rates=(30, 7), seed: int = 0, **track):
     """Count one track at each rate, both as `count` does and live: {(fps, live): Take}."""
     takes = {}
     for fps in rates:
         rng = np.random.default_rng(seed)
         for live in (False, True):
             takes[fps, live] = Take(slide, shape, live=live)
-        for time_s, pose in Hand(slide.extent, shape, seed, brisk).poses(fps):
+        for time_s, pose in Hand(slide.extent, shape, seed, **track).poses(fps):
             frame = wbc.Frame(photograph(slide, pose, shape, rng), time_s=time_s)
             segmentation = wbc.segment(frame)
             for live in (False, True):

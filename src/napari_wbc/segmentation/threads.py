@@ -1,20 +1,26 @@
-"""Work on the other cores. Plain threads, since an executor refuses work once `main` returns."""
+"""Work on the other cores. Plain threads, since an executor refuses work once `main` returns.
 
-import os
+It takes no more cores than OpenCV may, so a batch's workers keep to one each.
+"""
+
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from threading import Thread
 from typing import TypeVar
 
+import cv2
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # More would only queue for the interpreter's lock.
-_MAX_THREADS = min(os.cpu_count() or 1, 4)
+_MAX_THREADS = 4
 
 
 def in_background(job: Callable[[], Result]) -> Callable[[], Result]:
     """Start a job, and give a way to wait for it."""
+    if cv2.getNumThreads() == 1:
+        return job
     future: Future[Result] = Future()
 
     def run() -> None:
@@ -42,7 +48,7 @@ def in_parallel(
     def work() -> list[tuple[int, Result]]:
         return [(index, job(item)) for index, item in queue]
 
-    helpers = min(len(items) // least_per_thread, _MAX_THREADS) - 1
+    helpers = min(len(items) // least_per_thread, cv2.getNumThreads(), _MAX_THREADS) - 1
     waits = [in_background(work) for _ in range(helpers)]
     done = dict(work())
     for wait in waits:
