@@ -14,6 +14,7 @@ rem A hospital's proxy signs with a certificate that only Windows knows.
 set "UV_SYSTEM_CERTS=1"
 rem PowerShell 7's modules, if inherited, break Windows' own PowerShell.
 set "PSModulePath="
+set "LINK_ARGUMENTS="
 
 set "PROBLEM=Extract the whole zip file first, then run this file from the new folder."
 if not exist "%~dp0uv.lock" goto failed
@@ -45,8 +46,11 @@ set "PROBLEM=napari-wbc is installed but does not run, for the reason above."
 "%TARGET%\env\Scripts\python.exe" -P -c "import napari_wbc as w, napari_wbc.microscope as m; s = m.Microscope.load(m.SIMULATED_SMEAR); w.count([s.snap()]); s.close()" || goto failed
 
 echo 4 of 4: Making the shortcuts.
-set "PROBLEM=The shortcuts could not be made. Start napari-wbc.exe in the folder env\Scripts of %%LOCALAPPDATA%%\Programs\napari-wbc."
-powershell -NoProfile -Command "$ErrorActionPreference = 'Stop'; $shell = New-Object -ComObject WScript.Shell; foreach ($place in 'Desktop', 'Programs') { $link = $shell.CreateShortcut((Join-Path ([Environment]::GetFolderPath($place)) 'napari-wbc.lnk')); $link.TargetPath = $env:PROGRAM; $link.WorkingDirectory = [Environment]::GetFolderPath('MyDocuments'); $link.Save() }" || goto failed
+set "PROBLEM=A shortcut could not be made. See docs\installing.md for where the program is."
+call :shortcut Desktop "napari-wbc" PROGRAM || goto failed
+call :shortcut Programs "napari-wbc" PROGRAM || goto failed
+set LINK_ARGUMENTS=/k call "%TARGET%\env\Scripts\activate.bat"
+call :shortcut Programs "napari-wbc commands" ComSpec || goto failed
 
 echo.
 echo Done. Open napari-wbc from the desktop or the Start menu. You can delete this folder.
@@ -58,3 +62,8 @@ echo.
 echo %PROBLEM%
 pause
 exit /b 1
+
+rem A special folder, a name, and the variable that holds the program's path.
+:shortcut
+powershell -NoProfile -Command "$ErrorActionPreference = 'Stop'; $path = Join-Path ([Environment]::GetFolderPath('%1')) '%~2.lnk'; $link = (New-Object -ComObject WScript.Shell).CreateShortcut($path); $link.TargetPath = $env:%3; $link.Arguments = [string]$env:LINK_ARGUMENTS; $link.WorkingDirectory = [Environment]::GetFolderPath('MyDocuments'); $link.Save()"
+exit /b %ERRORLEVEL%
