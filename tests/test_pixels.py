@@ -61,6 +61,7 @@ def test_floats_that_overshoot_are_clipped_not_rescaled():
     [
         (FIELD[..., 0], "grey"),
         (FIELD[..., :1], "grey"),
+        (FIELD[..., :2], "grey"),
         (np.moveaxis(FIELD, -1, 0), r"shape \(3, 16, 24\)"),
         (FIELD[None], "shape"),
         (FIELD[:0], "empty"),
@@ -78,3 +79,11 @@ def test_floats_that_overshoot_are_clipped_not_rescaled():
 def test_an_unfit_array_is_refused_with_its_cause(array, cause):
     with pytest.raises(ValueError, match=cause):
         to_rgb8(array)
+
+
+@pytest.mark.parametrize("shift", [2, 4, 6])
+def test_a_white_scale_bar_does_not_hide_how_many_bits_the_camera_used(shift):
+    field = np.tile(FIELD, (8, 8, 1))
+    marked = field.astype(np.uint16) << shift
+    marked[-16:-4, -50:-4], field[-16:-4, -50:-4] = 65535, 255
+    np.testing.assert_array_equal(to_rgb8(marked), field)

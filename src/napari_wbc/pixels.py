@@ -14,6 +14,9 @@ MAX_PIXELS = 200_000_000
 BIT_DEPTHS = (8, 10, 12, 14, 16)
 """What cameras store in 16 bits, mostly without saying which."""
 
+GLASS_QUANTILE, PAINT_OVER_GLASS = 0.95, 4
+"""Nothing on a slide is so many times as bright as its glass: that is a burnt-in scale bar."""
+
 FLOAT_OVERSHOOT = 0.25
 """Resampling and sharpening take floats past black and white, by up to this share of the range."""
 
@@ -32,7 +35,7 @@ def to_rgb8(array: ArrayLike, *, bit_depth: int | None = None) -> RGB:
 
     `array` is (rows, cols, 3) or (rows, cols, 4), in any memory layout; alpha is dropped. It is
     uint8, uint16, or float, either from 0 to 1 or in an integer image's range. `bit_depth` is the
-    number of bits that a uint16 image uses; without it, the brightest value tells.
+    number of bits that a uint16 image uses; without it, the brightest light tells.
 
     Raises ValueError for anything else.
 
@@ -57,7 +60,7 @@ def check_shape(shape: tuple[int, ...]) -> None:
         raise UnfitImageError("The image is not an array of pixels; read a file with read_image.")
     if 0 in shape:
         raise UnfitImageError(f"The image is empty: its shape is {shape}.")
-    if len(shape) == 2 or (len(shape) == 3 and shape[2] == 1):
+    if len(shape) == 2 or (len(shape) == 3 and shape[2] in (1, 2)):
         raise UnfitImageError(GREY)
     if len(shape) != 3 or shape[2] not in (3, 4):
         raise UnfitImageError(
@@ -90,13 +93,19 @@ def _three_channels(pixels: NDArray[Any]) -> NDArray[Any]:
 
 def _from_uint16(pixels: NDArray[np.uint16], bit_depth: int | None) -> RGB:
     if bit_depth is None:
-        used = int(pixels.max()).bit_length()
+        used = _brightest_light(pixels).bit_length()
         bit_depth = next(depth for depth in BIT_DEPTHS if depth >= used)
     elif not 8 <= bit_depth <= 16:
         raise ValueError(f"The bit depth is {bit_depth}; a 16-bit image uses from 8 to 16 bits.")
     # A saturating right shift. It undoes both ways of widening 8 bits, shifting and stretching.
     step = 2.0 ** (8 - bit_depth)
     return cast(RGB, cv2.convertScaleAbs(pixels, alpha=step, beta=(step - 1) / 2))
+
+
+def _brightest_light(pixels: NDArray[np.uint16]) -> int:
+    glass = int(np.quantile(pixels[::8, ::8], GLASS_QUANTILE, method="higher"))
+    brightest = int(pixels.max())
+    return glass if brightest > PAINT_OVER_GLASS * glass else brightest
 
 
 def _from_float(pixels: NDArray[np.floating]) -> RGB:
