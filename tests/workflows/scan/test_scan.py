@@ -107,6 +107,20 @@ def test_a_paused_scan_goes_on_within_the_same_focus_range_but_not_from_afar(ben
     assert scan.differential.white_count == whole.differential.white_count > 0
 
 
+def test_the_focus_range_moves_only_to_where_the_slide_is_sharp(bench):
+    """As after a drive that was stopped halfway, where nobody has focused."""
+    with bench["flawed"]({}) as scope:
+        scan = scan_from_here(scope, 0, 200)
+        list(islice(scan.run(scope), 3))
+        scope.stage.set_focus(11)
+        with pytest.raises(MicroscopeError, match=r"^Focus on the smear"):
+            list(scan.run(scope))
+        assert (scan.focus.limits_um, scope.stage.focus_um()) == ((-15, 15), 11)
+        scope.stage.set_focus(0.7)
+        list(scan.run(scope))
+        assert scan.focus.limits_um == pytest.approx((-14.3, 15.7))
+
+
 def test_a_stage_that_never_arrives_is_stopped_and_named(bench, monkeypatch):
     stops = []
     with bench["flawed"]({}) as scope, monkeypatch.context() as patch:

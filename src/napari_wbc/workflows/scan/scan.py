@@ -15,7 +15,7 @@ from napari_wbc.counting.differential import Differential
 from napari_wbc.counting.observation import Observation
 from napari_wbc.microscope import Camera, MicroscopeError
 from napari_wbc.microscope.stage import Position, Stage
-from napari_wbc.segmentation import segment
+from napari_wbc.segmentation import quality, segment
 from napari_wbc.segmentation.survey.scale import RBC_DIAMETER_UM
 from napari_wbc.types import Frame
 from napari_wbc.workflows.jobs import Job, Progress
@@ -36,6 +36,7 @@ _STRAY_UM = 1000.0
 class _Plan:
     optics: object
     track: Battlement
+    rbc_diameter_px: float
 
 
 class Scan:
@@ -75,8 +76,7 @@ class Scan:
             if self.differential.complete:
                 break
             yield self._progress(plan)
-            if plan.optics != _optics(camera):
-                raise MicroscopeError("The objective or the camera changed; end this scan.")
+            self._check_optics(camera)
             refusal = self._visit(camera, stage, position_um)
             self.fields_done += 1
             self.passed_over += refusal is not None
@@ -89,6 +89,7 @@ class Scan:
         yield Progress(f"The scan has reached {end}, after {self.fields_done} fields.", 1)
 
     def _prepare(self, camera: Camera, stage: Stage) -> _Plan:
+        self._check_optics(camera)
         refocused = stage.can_focus and (self.focus is None or self.focus.was_moved(stage))
         if self._plan is not None and not refocused:
             return self._plan
@@ -100,10 +101,18 @@ class Scan:
             if (observation := self._count(frame)).refusal not in (None, Refusal.THICK):
                 raise MicroscopeError(observation.message)
             step = step_um(find_axes(camera, stage, found.rbc_diameter_px), frame.rgb.shape)
-            self._plan = _Plan(_optics(camera), Battlement(self.area, step))
+            self._plan = _Plan(_optics(camera), Battlement(self.area, step), found.rbc_diameter_px)
+        # The focus range moves only to a sharp plane. Far out of focus, red cells seem larger and
+        # so sharper than they are: their size is that from the start.
+        elif quality.blur(frame.rgb, self._plan.rbc_diameter_px) > quality.MAX_BLUR:
+            raise MicroscopeError("Focus on the smear before a scan. The field is blurred.")
         if stage.can_focus:
-            self.focus = Focus(stage.focus_um(), found.rbc_diameter_px)
+            self.focus = Focus(stage.focus_um(), self._plan.rbc_diameter_px)
         return self._plan
+
+    def _check_optics(self, camera: Camera) -> None:
+        if self._plan is not None and self._plan.optics != _optics(camera):
+            raise MicroscopeError("The objective or the camera changed; end this scan.")
 
     def _visit(self, camera: Camera, stage: Stage, position_um: Position) -> Refusal | None:
         stage.move_to(*position_um)

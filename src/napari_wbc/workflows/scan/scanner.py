@@ -36,10 +36,10 @@ class Scanner:
         self.running = False
         self.progress: Progress | None = None
         self.corner_um: Position | None = None
-        """The marked corner of the next area."""
+        """The marked corner of the next area, until the slide or the microscope changes."""
         self._session = session
         self._scan: Scan | None = None
-        self._source = session.source
+        self._source = self._corner_source = session.source
         self._stopped = False
         session.bench.opened.connect(self._next_slide)
         session.state_changed.connect(self._follow_state)
@@ -57,11 +57,12 @@ class Scanner:
         )
 
     def set_corner(self, corner_um: Position | None) -> None:
-        self.corner_um = corner_um
+        self.corner_um, self._corner_source = corner_um, self._session.source
         self.changed.emit()
 
     def start(self, size_um: Position = DEFAULT_SIZE_UM) -> None:
         """Go on, or begin here. Unless a corner is marked, it lies `size_um` away in x and y."""
+        self._forget_foreign_corner()
         resumed, corner_um = self._scan if self.resumable else None, self.corner_um
         self._session.bench.set_paused(False)
         self.running, self._stopped = True, False
@@ -136,9 +137,16 @@ class Scanner:
     def _next_slide(self) -> None:
         if self._of_this_slide() is None and not self.running:
             self.progress = None
+        if self._session.bench.count is None:
+            self.corner_um = None
         self.changed.emit()
 
+    def _forget_foreign_corner(self) -> None:
+        if self._corner_source != self._session.source:
+            self.set_corner(None)
+
     def _follow_state(self, state: MicroscopeState | None) -> None:
+        self._forget_foreign_corner()
         if state is None:
             self._show(None)
 
