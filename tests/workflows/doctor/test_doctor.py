@@ -52,6 +52,7 @@ def test_the_command_names_what_is_missing():
     ("code", "limit_s", "words"),
     [
         ("import os; os._exit(7)", 60, "It crashed (exit code 7) while loading the configuration."),
+        ("import os; os._exit(0)", 60, "It crashed (exit code 0) while loading the configuration."),
         ("import time; time.sleep(600)", 2, "It did not finish within 2 s while"),
     ],
 )

@@ -13,7 +13,7 @@ from napari_wbc.io.values import to_json
 from napari_wbc.microscope import Microscope
 from napari_wbc.types import RGB
 from napari_wbc.workflows import status
-from napari_wbc.workflows.doctor.findings import Finding, Verdict
+from napari_wbc.workflows.doctor.findings import FINISHED, Finding, Verdict
 from napari_wbc.workflows.setup import exposure
 from napari_wbc.workflows.sources import Configuration
 
@@ -144,6 +144,7 @@ def main(log: Path, config: Path, folder: Path | None = None) -> None:
     with log.open("a") as file:
         for line in checks(Configuration(config, folder)):
             print(to_json(line), file=file, flush=True)
+        print(to_json(FINISHED), file=file, flush=True)
 
 
 if __name__ == "__main__":

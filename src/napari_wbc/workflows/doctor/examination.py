@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from napari_wbc.io import image_files
 from napari_wbc.io.values import from_plain
 from napari_wbc.microscope import configs
-from napari_wbc.workflows.doctor.findings import Finding, Verdict
+from napari_wbc.workflows.doctor.findings import FINISHED, Finding, Verdict
 from napari_wbc.workflows.sources import Configuration, Watched
 
 _REPLUG = (
@@ -85,12 +85,12 @@ def _in_child(source: Configuration, time_limit_s: float) -> list[Finding]:
             )
             # Windows's codes, such as 0xC0000005, are known in hexadecimal.
             code = f"0x{run.returncode:X}" if run.returncode > 255 else run.returncode
-            ending = f"It crashed (exit code {code})" if run.returncode else ""
+            failed, ending = bool(run.returncode), f"It crashed (exit code {code})"
         except subprocess.TimeoutExpired:
-            ending = f"It did not finish within {time_limit_s:g} s"
+            failed, ending = True, f"It did not finish within {time_limit_s:g} s"
         lines = [json.loads(line) for line in log.read_text().split("\n")[:-1]]
     findings = [from_plain(Finding, line) for line in lines if isinstance(line, dict)]
-    if ending:
+    if failed or FINISHED not in lines:
         doing = next((line for line in reversed(lines) if isinstance(line, str)), "starting")
         findings.append(Finding("Devices", Verdict.FAILED, f"{ending} while {doing}.", _REPLUG))
     return findings

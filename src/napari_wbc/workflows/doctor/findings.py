@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+FINISHED = "finishing"
+"""The child process's last line. A driver may end a process with any exit code, 0 too."""
+
 
 class Verdict(StrEnum):
     OK = "ok"
