@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from napari_wbc.counting.api import count
     from napari_wbc.counting.differential import Differential
     from napari_wbc.io import read_frames, read_image
+    from napari_wbc.io.exports import export
     from napari_wbc.segmentation import (
         Template,
         color_transfer,
@@ -35,6 +36,7 @@ _MODULES = {
     "counting.api": ("count",),
     "counting.differential": ("Differential",),
     "io": ("read_frames", "read_image"),
+    "io.exports": ("export",),
     "segmentation": ("Template", "color_transfer", "intermediate_images", "measure", "segment"),
     "types": ("Cell", "CellType", "Frame", "Method", "Segmentation", "Step"),
 }
@@ -50,6 +52,7 @@ __all__ = [
     "Template",
     "color_transfer",
     "count",
+    "export",
     "intermediate_images",
     "measure",
     "read_frames",

@@ -1,13 +1,18 @@
 """`napari-wbc count`."""
 
-import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from napari_wbc.cli.console import errors_as_sentences, fail, stderr, stdout
-from napari_wbc.cli.options import MethodOption, TemplateOption, check_writable, read_template
+from napari_wbc.cli.options import (
+    MethodOption,
+    PixelSizeOption,
+    TemplateOption,
+    check_writable,
+    read_template,
+)
 from napari_wbc.cli.report import print_differential, save_report
 from napari_wbc.types import DEFAULT_METHOD
 
@@ -53,17 +58,13 @@ def count_command(
     ] = False,
     method: MethodOption = DEFAULT_METHOD,
     template: TemplateOption = None,
-    pixel_size_um: Annotated[
-        float | None, typer.Option(help="Micrometres per pixel, in place of the files' own.")
-    ] = None,
+    pixel_size_um: PixelSizeOption = None,
 ) -> None:
     """Count each white cell of a slide once, print the differential, and keep a record."""
     from napari_wbc.counting.details import Details
     from napari_wbc.io import laboratory
     from napari_wbc.workflows.count_files import count_files
 
-    if pixel_size_um is not None and not 0 < pixel_size_um < math.inf:
-        fail(f"--pixel-size-um is {pixel_size_um:g}, but must be a number above 0.")
     if profile and no_profile:
         fail("Give --profile or --no-profile, not both.")
     with errors_as_sentences():

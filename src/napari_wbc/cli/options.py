@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import math
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Annotated
@@ -11,6 +12,19 @@ from napari_wbc.io import read_image
 from napari_wbc.segmentation import Template
 from napari_wbc.types import Method
 
+
+def _checked_pixel_size(pixel_size_um: float | None) -> float | None:
+    if pixel_size_um is not None and not 0 < pixel_size_um < math.inf:
+        fail(f"--pixel-size-um is {pixel_size_um:g}, but must be a number above 0.")
+    return pixel_size_um
+
+
+PixelSizeOption = Annotated[
+    float | None,
+    typer.Option(
+        help="Micrometres per pixel, in place of the files' own.", callback=_checked_pixel_size
+    ),
+]
 MethodOption = Annotated[Method, typer.Option(help="How to segment.")]
 TemplateOption = Annotated[
     Path | None,

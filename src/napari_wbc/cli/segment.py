@@ -1,7 +1,6 @@
 """`napari-wbc segment`."""
 
 import logging
-import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
@@ -19,7 +18,13 @@ from napari_wbc.cli.console import (
     stdout,
     with_progress,
 )
-from napari_wbc.cli.options import MethodOption, TemplateOption, check_writable, read_template
+from napari_wbc.cli.options import (
+    MethodOption,
+    PixelSizeOption,
+    TemplateOption,
+    check_writable,
+    read_template,
+)
 from napari_wbc.io.exports import Format
 from napari_wbc.types import DEFAULT_METHOD
 from napari_wbc.workflows.batch import Batch, Outcome, Settings, find_inputs
@@ -41,9 +46,7 @@ def segment_command(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
     method: MethodOption = DEFAULT_METHOD,
     template: TemplateOption = None,
-    pixel_size_um: Annotated[
-        float | None, typer.Option(help="Micrometres per pixel, in place of the files' own.")
-    ] = None,
+    pixel_size_um: PixelSizeOption = None,
     formats: Annotated[
         list[Format] | None,
         typer.Option(
@@ -62,8 +65,6 @@ def segment_command(
     ] = None,
 ) -> None:
     """Write each image's labels and cells, and a summary. A second run does only what is left."""
-    if pixel_size_um is not None and not 0 < pixel_size_um < math.inf:
-        fail(f"--pixel-size-um is {pixel_size_um:g}, but must be a number above 0.")
     if workers and scheduler:
         fail("--workers is for this computer; a cluster has its own.")
     with errors_as_sentences():

@@ -11,6 +11,9 @@ from napari_wbc.types import CellType
 
 CONFIDENCE = 0.95
 
+NOT_WHITE = rows_beside(Conventions())
+"""Never rows of the hundred: a laboratory may only put smudge cells among the lymphocytes."""
+
 
 class Flag(StrEnum):
     """How a share stands to its reference interval."""
@@ -71,15 +74,14 @@ def tally(differential: Differential) -> Tally:
 
     # A row that the laboratory has dropped stays for as long as it holds a cell.
     names = dict.fromkeys([*rows(conventions), *counts])
-    white = (name for name in names if name not in (UNSURE, CellType.NRBC, CellType.SMUDGE))
+    white = (name for name in names if name not in (UNSURE, *NOT_WHITE))
     return Tally(total, tuple(map(row, white)), row(UNSURE), tuple(map(row, beside)), wbc_per_nl)
 
 
 def rows(conventions: Conventions) -> tuple[str, ...]:
     """Every type that a person may choose, in the order of a report."""
-    beside = (CellType.NRBC, CellType.SMUDGE)
-    white = (name for name in LABELS if name not in (*beside, CellType.UNKNOWN, UNSURE))
-    return (*white, *conventions.own_rows, *beside)
+    white = (name for name in LABELS if name not in (*NOT_WHITE, CellType.UNKNOWN, UNSURE))
+    return (*white, *conventions.own_rows, *NOT_WHITE)
 
 
 def label(row: str) -> str:
