@@ -67,7 +67,7 @@ def _channels(series: TiffPageSeries) -> int:
         return 3
     if series.keyframe.samplesperpixel > 1:
         return series.keyframe.samplesperpixel
-    return 3 if series.sizes.get("channel") == 3 else 1
+    return 3 if ("C", 3) in zip(series.axes, series.shape, strict=True) else 1
 
 
 def _check_color_space(page: TiffPage) -> None:
