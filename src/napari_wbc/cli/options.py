@@ -2,8 +2,8 @@
 
 import math
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import Annotated
+from uuid import uuid4
 
 import typer
 
@@ -48,6 +48,8 @@ def check_writable(out: Path) -> None:
     """Fail before the work, not after it."""
     try:
         out.mkdir(parents=True, exist_ok=True)
-        TemporaryFile(dir=out).close()
+        # Not through tempfile, which on Windows tries for hours in a folder that is closed to it.
+        (probe := out / f".napari-wbc-{uuid4().hex}").touch()
+        probe.unlink()
     except OSError as error:
         fail(f"{out}: Results cannot be written to this folder ({error.strerror}).")
