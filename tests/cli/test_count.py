@@ -54,6 +54,10 @@ def test_a_video_counts_a_cell_that_passes_once():
     result = run("count", "film.avi")
     assert "film: 1 white cells" in result.stdout
     assert "Frames read: 13" in result.stdout
+    for name in ("smear/there.avi", "smear/again.avi"):
+        Path(name).write_bytes(Path("film.avi").read_bytes())
+    assert "Frames read: 30" in run("count", "smear").stdout
+    assert all(0 <= gap.duration_s < 1 for gap in last_count().details.gaps)
 
 
 def test_it_stops_at_the_target_and_keeps_the_name_as_typed():

@@ -245,3 +245,36 @@ def test_each_file_of_an_ome_set_gives_only_its_own_images(tmp_path):
     frames = list(read_frames(tmp_path))
     np.testing.assert_array_equal([frame.rgb for frame in frames], STACK[:2])
     assert [frame.pixel_size_um for frame in frames] == [0.1, 0.1]
+
+
+def test_a_folder_hides_neither_its_videos_nor_what_cannot_be_read(tmp_path):
+    for name in ("1.avi", "2.avi", "photo.avi"):
+        video = cv2.VideoWriter(str(tmp_path / name), cv2.VideoWriter.fourcc(*"MJPG"), 10, (96, 64))
+        for rgb in STACK[:2]:
+            video.write(rgb)
+        video.release()
+    Image.fromarray(FIELD).save(tmp_path / "photo.png")
+    for name in ("photo.CR2", "other.HEIC"):
+        (tmp_path / name).write_bytes(b"II*\0")
+    errors = []
+    times_s = [frame.time_s for frame in read_frames(tmp_path, on_error=errors.append)]
+    assert times_s == [None, 0, 0.1, 0.1, 0.2]
+    assert [str(error) for error in errors] == [
+        f"{tmp_path / 'other.HEIC'}: HEIC files cannot be read; save it as TIFF, PNG or JPEG."
+    ]
+    with pytest.raises(OSError, match="HEIC files"):
+        list(read_frames(tmp_path))
+
+
+def test_a_thumbnail_that_is_not_marked_as_one_is_left_out(tmp_path):
+    large = np.tile(FIELD, (7, 7, 1))
+    with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
+        for rgb in (large, FIELD):
+            tiff.write(rgb, metadata=None)
+    np.testing.assert_array_equal(read_image(tmp_path / "a.tif"), large)
+
+
+def test_a_pixel_size_with_a_decimal_comma_is_read(tmp_path):
+    tifffile.imwrite(path := tmp_path / "a.ome.tif", FIELD, metadata={"PhysicalSizeX": 0.15})
+    path.write_bytes(path.read_bytes().replace(b'"0.15"', b'"0,15"'))
+    assert next(read_frames(path)).pixel_size_um == 0.15

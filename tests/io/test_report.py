@@ -167,5 +167,5 @@ def test_a_count_of_nothing_and_a_count_by_hand_have_reports(tmp_path):
 
 def test_a_report_that_cannot_be_written_says_so(count, tmp_path):
     (tmp_path / "taken.html").mkdir()
-    with pytest.raises(OSError, match=r"taken\.html: The report cannot be written"):
+    with pytest.raises(OSError, match=r"taken\.html: It cannot be written"):
         write_html(count, tmp_path / "taken.html")

@@ -115,3 +115,22 @@ def test_a_grey_image_is_named(tmp_path):
     assert watcher.wait(20) == []
     (complaint,) = watcher.complaints
     assert "a.png" in complaint and "grey" in complaint
+
+
+def test_old_images_that_vanish_and_come_back_are_still_left_out(tmp_path):
+    (folder := tmp_path / "share").mkdir()
+    (folder / "yesterday.png").write_bytes(encoded(picture(0), "png"))
+    watcher = Watcher(folder)
+    (folder / "yesterday.png").rename(tmp_path / "away")
+    assert watcher.wait() == []
+    (tmp_path / "away").rename(folder / "yesterday.png")
+    assert watcher.wait() == []
+
+
+def test_a_cameras_own_format_is_named_unless_an_image_comes_with_it(tmp_path):
+    watcher = Watcher(tmp_path)
+    for seed, name in enumerate(["a.vsi", "b.vsi", "b.tif"]):
+        (tmp_path / name).write_bytes(encoded(picture(seed), "tiff"))
+    assert watcher.wait(20) == ["b.tif"]
+    (complaint,) = watcher.complaints
+    assert complaint.endswith("a.vsi: VSI files cannot be read; save it as TIFF, PNG or JPEG.")

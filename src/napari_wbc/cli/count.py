@@ -26,7 +26,7 @@ def count_command(
         typer.Argument(
             metavar="PATH",
             readable=False,
-            help="One slide: a folder of images, a stack or a video.",
+            help="One slide: a stack, a video, or a folder of images or videos.",
         ),
     ],
     name: Annotated[str, typer.Option(help="The slide's name.", show_default="PATH's")] = "",

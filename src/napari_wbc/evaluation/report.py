@@ -1,22 +1,17 @@
 """An evaluation on disk: one self-contained page, and a table of each image's scores."""
 
-import base64
 from dataclasses import dataclass
 from importlib.metadata import version
-from io import BytesIO
 from pathlib import Path
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from PIL import Image
 
 from napari_wbc.evaluation.dataset import NO_CELL, PLATELET
 from napari_wbc.evaluation.figures import WELL_OUTLINED_DICE, Evaluation
 from napari_wbc.evaluation.overlays import COLORS, panels
 from napari_wbc.evaluation.scoring import ImageScore, Segmenter
 from napari_wbc.evaluation.tables import score_row, tables
-from napari_wbc.io.atomic import replacing
-from napari_wbc.io.tables import write_csv
-from napari_wbc.types import RGB
+from napari_wbc.io.pages import render_page
+from napari_wbc.io.storage.atomic import writing
+from napari_wbc.io.tables import as_columns, write_csv
 
 PAGE_NAME = "evaluation.html"
 TABLE_NAME = "evaluation.csv"
@@ -36,13 +31,9 @@ class Case:
 
 def write_report(evaluation: Evaluation, segmenter: Segmenter, out: Path, title: str) -> Path:
     """Write the page and the table into the folder `out`, and return the page's path."""
-    pages = Environment(
-        loader=PackageLoader("napari_wbc.evaluation", "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-    )
-    pages.filters["jpeg_uri"] = _jpeg_uri
-    page = pages.get_template("report.html").render(
+    page = render_page(
+        "napari_wbc.evaluation",
+        "report.html",
         title=title,
         version=version("napari-wbc"),
         evaluation=evaluation,
@@ -51,9 +42,9 @@ def write_report(evaluation: Evaluation, segmenter: Segmenter, out: Path, title:
         colors=COLORS,
     )
     rows = [score_row(score) for score in evaluation.scores]
-    with replacing(out / PAGE_NAME) as draft_page, replacing(out / TABLE_NAME) as draft_table:
+    with writing(out / PAGE_NAME) as draft_page, writing(out / TABLE_NAME) as draft_table:
         draft_page.write_text(page, encoding="utf-8", errors="backslashreplace")
-        write_csv(draft_table, {name: [row[name] for row in rows] for name in rows[0]})
+        write_csv(draft_table, as_columns(rows))
     return out / PAGE_NAME
 
 
@@ -89,9 +80,3 @@ def _case(score: ImageScore, gives_types: bool) -> Case:
         if red.total:
             faults[f"red cells found: {red}"] = (1 - red.value) / 4
     return Case(score, sum(faults.values()), tuple(text for text in faults if faults[text]))
-
-
-def _jpeg_uri(rgb: RGB) -> str:
-    file = BytesIO()
-    Image.fromarray(rgb).save(file, "JPEG", quality=80, subsampling=0)  # Keeps thin lines' colour.
-    return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"

@@ -3,8 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import platformdirs
-
+from napari_wbc.io.folders import cache_folder
 from napari_wbc.io.reading import read_image
 from napari_wbc.types import RGB
 
@@ -13,14 +12,14 @@ ADDRESS = (
     "d272fb14cdff6e473fafeeeba32aba5f560e9e43/BCCD/JPEGImages/"
 )
 SHA256 = {
-    "BloodImage_00002.jpg": ("5d2b7aec254e54424feccff89587d81439005e78bb107840c2aa7535bfaf6fb6"),
-    "BloodImage_00020.jpg": ("9a451f4c73509cb3f4412cb57a2065a6b85f2759b84be5d662a419c316f59504"),
-    "BloodImage_00104.jpg": ("bc75b95c506e467c421d1afd8c59277a78630b427fd54e8d332f8a42ec8b6fac"),
-    "BloodImage_00009.jpg": ("734527f21c96fd1a78e5a4bf6b0505c01e0c2e0eecd3a7f663369d3ad868257b"),
+    "BloodImage_00002.jpg": "5d2b7aec254e54424feccff89587d81439005e78bb107840c2aa7535bfaf6fb6",
+    "BloodImage_00020.jpg": "9a451f4c73509cb3f4412cb57a2065a6b85f2759b84be5d662a419c316f59504",
+    "BloodImage_00104.jpg": "bc75b95c506e467c421d1afd8c59277a78630b427fd54e8d332f8a42ec8b6fac",
+    "BloodImage_00009.jpg": "734527f21c96fd1a78e5a4bf6b0505c01e0c2e0eecd3a7f663369d3ad868257b",
 }
 """A neutrophil, a lymphocyte, a monocyte and an eosinophil."""
 
-CACHE = platformdirs.user_cache_path("napari-wbc", appauthor=False) / "bccd"
+CACHE = cache_folder() / "bccd"
 
 TIMEOUT_S = 10
 """A hospital's firewall often neither answers nor refuses."""

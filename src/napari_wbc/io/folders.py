@@ -1,4 +1,4 @@
-"""Where the user's settings, profiles and slide records are kept."""
+"""Where the user's settings, profiles, slide records and downloads are kept."""
 
 import os
 from pathlib import Path
@@ -15,6 +15,10 @@ def config_folder() -> Path:
 
 def data_folder() -> Path:
     return _home() or platformdirs.user_data_path("napari-wbc", appauthor=False)
+
+
+def cache_folder() -> Path:
+    return _home() or platformdirs.user_cache_path("napari-wbc", appauthor=False)
 
 
 def _home() -> Path | None:

@@ -1,17 +1,13 @@
 """The laboratory's settings, which outlast a session."""
 
-import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from napari_wbc.counting.details import Conventions
-from napari_wbc.io.atomic import replacing
 from napari_wbc.io.folders import config_folder, data_folder
-from napari_wbc.io.values import from_plain, to_json
+from napari_wbc.io.storage.documents import Document
 from napari_wbc.types import CellType
-
-FORMAT_VERSION = 1
 
 DEFAULT_TYPE_KEYS: Mapping[str, str] = {
     CellType.NEUTROPHIL: "1",
@@ -46,27 +42,16 @@ class Laboratory:
             raise ValueError(f"The key {twice.upper()} is given to two types.")
 
 
+_DOCUMENT = Document(Laboratory, version=1)
+
+
 def load() -> Laboratory:
     """The defaults until something is saved. ValueError for a file that cannot be understood."""
-    path = _path()
-    try:
-        stored = json.loads(path.read_bytes())
-        if not isinstance(stored, dict):
-            raise ValueError("they are not a JSON object")
-        if from_plain(int, stored.get("format", FORMAT_VERSION)) > FORMAT_VERSION:
-            raise ValueError("a newer napari-wbc wrote them")
-        return from_plain(Laboratory, stored)
-    except FileNotFoundError:
-        return Laboratory()
-    except ValueError as error:
-        raise ValueError(
-            f"{path}: The settings cannot be read ({error}); mend the file, or delete it."
-        ) from None
+    return _DOCUMENT.load(_path()) or Laboratory()
 
 
 def save(laboratory: Laboratory) -> None:
-    with replacing(_path()) as draft:
-        draft.write_text(to_json({"format": FORMAT_VERSION, **asdict(laboratory)}, indent=2))
+    _DOCUMENT.save(_path(), laboratory)
 
 
 def _path() -> Path:

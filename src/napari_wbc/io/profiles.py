@@ -1,9 +1,7 @@
 """Profiles on disk: one SQLite file each, of crops and their types."""
 
-import hashlib
 import json
 import sqlite3
-import unicodedata
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -11,13 +9,13 @@ import numpy as np
 
 from napari_wbc.counting.learning.looks import Look, look_at, look_version
 from napari_wbc.counting.profile import Example, Profile
-from napari_wbc.io.atomic import replacing
-from napari_wbc.io.database import Format
-from napari_wbc.io.encoding import decode, png
 from napari_wbc.io.folders import data_folder
-from napari_wbc.io.names import safe_stem
+from napari_wbc.io.storage.atomic import replacing
+from napari_wbc.io.storage.database import Database
+from napari_wbc.io.storage.encoding import decode, png
+from napari_wbc.io.storage.names import distinct_stem, folded
 
-PROFILE = Format(
+PROFILE = Database(
     "profile",
     application_id=int.from_bytes(b"WBCp"),
     version=1,
@@ -86,10 +84,8 @@ def _folder() -> Path:
 
 
 def _path(name: str) -> Path:
-    """The digest keeps apart names that differ only in what a file's name cannot hold."""
-    key = unicodedata.normalize("NFC", name.strip().casefold())
-    digest = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:8]
-    return _folder() / f"{safe_stem(key)}_{digest}.sqlite"
+    key = folded(name.strip())
+    return _folder() / f"{distinct_stem(key, key)}.sqlite"
 
 
 def _row(example: Example) -> tuple[object, ...]:

@@ -1,10 +1,9 @@
 """What is remembered about each microscope, one folder for each."""
 
-import hashlib
-import json
 import math
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
@@ -13,12 +12,11 @@ from typing import Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_wbc.io.atomic import replacing
 from napari_wbc.io.folders import config_folder
-from napari_wbc.io.names import safe_stem
-from napari_wbc.io.values import from_plain, to_json
+from napari_wbc.io.storage.atomic import replacing
+from napari_wbc.io.storage.documents import Document
+from napari_wbc.io.storage.names import distinct_stem, safe_stem
 
-FORMAT_VERSION = 1
 PIXEL_SIZE_RANGE_UM = (0.005, 20.0)
 """From a small sensor behind 100x and a 2x relay, to a binned one behind 2x."""
 
@@ -49,6 +47,8 @@ class Calibration:
     pixel_size_um: float | None = None
     flat_field: str = ""
     """The name under which it is stored; empty for none."""
+    colors: Colors = Colors.RGB
+    """How the pixels were read for the flat field, whose gains fit no other order."""
 
     def __post_init__(self) -> None:
         least, most = PIXEL_SIZE_RANGE_UM
@@ -102,51 +102,34 @@ def magnification(objective: str) -> float | None:
     return float(found[1]) or None if found else None
 
 
+_DOCUMENT = Document(Setup, version=1)
+
+
 class SetupStore:
     """The set-up of the microscope called `name`, which `identity` tells from any namesake."""
 
     def __init__(self, name: str, identity: str) -> None:
-        digest = hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:8]
-        self.folder = config_folder() / "microscopes" / f"{safe_stem(name)}-{digest}"
+        self.folder = config_folder() / "microscopes" / distinct_stem(name, identity)
 
     def load(self) -> tuple[Setup, dict[str, FlatField]]:
-        """The set-up and its flat fields. ValueError for files that cannot be understood."""
-        try:
-            stored = json.loads((self.folder / "setup.json").read_bytes())
-            if stored["format"] > FORMAT_VERSION:
-                raise ValueError("a newer napari-wbc wrote it")
-        except (FileNotFoundError, NotADirectoryError):
-            return Setup(), {}
-        except (OSError, ValueError, LookupError, TypeError) as error:
-            raise self._unreadable(error) from None
-        try:
-            setup = from_plain(Setup, stored)
-            flat = (c for c in setup.calibrations if c.flat_field)
-            return setup, {c.flat_field: self._flat_field(c) for c in flat}
-        except (OSError, ValueError, EOFError) as error:
-            raise self._unreadable(error) from None
+        """The set-up, and those of its flat fields that are whole. ValueError for a bad set-up."""
+        setup, flat_fields = _DOCUMENT.load(self.folder / "setup.json") or Setup(), {}
+        for calibration in (c for c in setup.calibrations if c.flat_field):
+            with suppress(OSError, ValueError, EOFError):
+                flat_field = np.load(self._path(calibration.flat_field))
+                if (flat_field.shape, flat_field.dtype) == ((*calibration.shape, 3), np.uint16):
+                    flat_fields[calibration.flat_field] = flat_field
+        return setup, flat_fields
 
     def save(self, setup: Setup, flat_fields: Mapping[str, FlatField]) -> None:
         used = {self._path(c.flat_field): c.flat_field for c in setup.calibrations if c.flat_field}
         for path, name in used.items():
-            if not path.exists():
+            if name in flat_fields and not path.exists():
                 with replacing(path) as draft, draft.open("wb") as file:
                     np.save(file, flat_fields[name])
-        with replacing(self.folder / "setup.json") as draft:
-            draft.write_text(to_json({"format": FORMAT_VERSION, **vars(setup)}, indent=2))
+        _DOCUMENT.save(self.folder / "setup.json", setup)
         for path in set(self.folder.glob("flat-*.npy")) - set(used):
             path.unlink()
 
-    def _flat_field(self, calibration: Calibration) -> FlatField:
-        flat_field: FlatField = np.load(self._path(calibration.flat_field))
-        if (flat_field.shape, flat_field.dtype) != ((*calibration.shape, 3), np.uint16):
-            raise ValueError("a flat field has the wrong size")
-        return flat_field
-
     def _path(self, flat_field: str) -> Path:
         return self.folder / f"flat-{safe_stem(flat_field)}.npy"
-
-    def _unreadable(self, error: Exception) -> ValueError:
-        return ValueError(
-            f"The set-up in {self.folder} cannot be read ({error}); set this microscope up again."
-        )

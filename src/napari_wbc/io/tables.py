@@ -39,6 +39,11 @@ def cell_table(cells: Sequence[Cell]) -> dict[str, list[Any]]:
     return {name: [value(cell) for cell in cells] for name, value in _COLUMNS.items()}
 
 
+def as_columns(rows: Sequence[Mapping[str, object]]) -> dict[str, list[object]]:
+    """From one row or more, which all have the same names."""
+    return {name: [row[name] for row in rows] for name in rows[0]}
+
+
 def write_csv(path: Path, columns: Mapping[str, Iterable[object]]) -> None:
     """Write a table in UTF-8, with the mark that Excel needs to read it as such."""
     with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:

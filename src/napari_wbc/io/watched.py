@@ -5,9 +5,11 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import filterfalse
 from pathlib import Path
 
-from napari_wbc.io.reading import image_files, naming_errors, read_frames
+from napari_wbc.io.reading import naming_errors, read_frames
+from napari_wbc.io.reading.listing import is_foreign, is_video, slide_files
 from napari_wbc.types import RGB, Frame
 
 # A file that has not changed for this long is no longer being written.
@@ -56,12 +58,13 @@ class WatchedFolder:
 
     def leave_out_present(self) -> None:
         """Leave out whatever has come since the last look."""
-        self._done = {path: s for path, s in self._stamps().items() if path not in self._arriving}
+        self._done |= {path: s for path, s in self._stamps().items() if path not in self._arriving}
 
     def take(self) -> tuple[Path, list[Frame]] | None:
         """The oldest new image that is whole. Raises OSError if the folder cannot be listed."""
         stamps, now_s = self._stamps(), self._clock()
-        renamed = {self._done.pop(path) for path in self._done.keys() - stamps.keys()}
+        # A file that has gone is not forgotten: a network share may show it again in a moment.
+        renamed = {self._done[path] for path in self._done.keys() - stamps.keys()}
         self._arriving = {path: a for path, a in self._arriving.items() if path in stamps}
         for path, stamp in sorted(stamps.items(), key=lambda item: item[1][1]):
             if stamp in renamed or stamp == self._done.get(path):
@@ -76,7 +79,7 @@ class WatchedFolder:
 
     def _stamps(self) -> dict[Path, _Stamp]:
         stamps = {}
-        for path in image_files(self.folder):
+        for path in filterfalse(is_video, slide_files(self.folder)):
             with suppress(OSError):  # renamed or deleted since the listing
                 status = path.stat()
                 stamps[path] = status.st_size, status.st_mtime_ns
@@ -90,6 +93,8 @@ class WatchedFolder:
             if self._clock() - arrival.changed_s >= PATIENCE_S and path not in self._named:
                 self._named.add(path)
                 self._complain(_why_not(path, error))
+                if is_foreign(path):  # Waiting will not help, and it may be very large.
+                    self._done[path] = self._arriving.pop(path).stamp
             return []
         if frames:
             self._done[path] = self._arriving.pop(path).stamp
@@ -128,6 +133,6 @@ def _ends_unwritten(content: bytes, rgb: RGB) -> bool:
 def _why_not(path: Path, error: Exception) -> str:
     if isinstance(error, PermissionError):
         return f"{path.name} is locked by another program; it will be taken when it is free."
-    if isinstance(error, OSError):
+    if isinstance(error, OSError) and not is_foreign(path):
         return f"{path.name} is half-written or damaged; it will be taken if it is completed."
     return str(error)

@@ -103,9 +103,15 @@ class Camera(ABC):
         try:
             self.setup, self._flat_fields = store.load()
         except ValueError as error:
-            self.notices.append(str(error))
+            # It may be a newer version's, or only locked for a moment, so it is never replaced.
+            self.notices.append(f"{error} Until then, no change to the set-up is saved.")
+        else:
+            self._store = store
+        for calibration in self.setup.calibrations:
+            if calibration.flat_field and calibration.flat_field not in self._flat_fields:
+                objective = calibration.objective or "this microscope"
+                self.notices.append(f"The flat field of {objective} cannot be read; take it again.")
         self._restore()
-        self._store = store
 
     def change_setup(self, setup: Setup) -> None:
         self.setup = setup
@@ -144,7 +150,7 @@ class Camera(ABC):
                 raise MicroscopeError("The flat field is not of the size of the camera's frames.")
             name = hashlib.sha256(flat_field.tobytes()).hexdigest()[:12]
             self._flat_fields[name] = flat_field
-        self._calibrate(replace(calibration, flat_field=name))
+        self._calibrate(replace(calibration, flat_field=name, colors=self.setup.colors))
 
     def _objectives(self) -> tuple[str, ...]:
         return OBJECTIVES
@@ -158,6 +164,11 @@ class Camera(ABC):
     def _calibrate(self, calibration: Calibration) -> None:
         self.change_setup(self.setup.calibrated(calibration))
 
+    def _flat_field(self, shape: tuple[int, int]) -> FlatField | None:
+        calibration = self.setup.calibration(self.objective, shape)
+        fits = calibration.colors == self.setup.colors
+        return self._flat_fields.get(calibration.flat_field) if fits else None
+
     def _pixel_size_um(self, shape: tuple[int, int], stated_um: float | None) -> float | None:
         own_um = self.setup.calibration(self.objective, shape).pixel_size_um
         return own_um or stated_um or self.setup.pixel_size_um(self.objective, shape)
@@ -166,7 +177,7 @@ class Camera(ABC):
         """The frame with the flat field divided out, and with its pixel size."""
         rgb = self.uncorrected = frame.rgb
         shape = rgb.shape[0], rgb.shape[1]
-        if name := self.setup.calibration(self.objective, shape).flat_field:
-            rgb = corrected(rgb, self._flat_fields[name])
+        if (flat_field := self._flat_field(shape)) is not None:
+            rgb = corrected(rgb, flat_field)
         pixel_size_um = self._pixel_size_um(shape, frame.pixel_size_um)
         return replace(frame, rgb=rgb, pixel_size_um=pixel_size_um)

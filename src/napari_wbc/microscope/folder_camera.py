@@ -73,7 +73,7 @@ class FolderCamera(Camera):
             simulation=None,
             setup=self.setup,
             pixel_size_um=self._pixel_size_um(shape, stated_um),
-            has_flat_field=bool(self.setup.calibration(self.objective, shape).flat_field),
+            has_flat_field=self._flat_field(shape) is not None,
             stills=True,
         )
 

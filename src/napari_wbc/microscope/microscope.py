@@ -153,7 +153,7 @@ class Microscope(Camera):
             simulation=self.simulation.state() if self.simulation else None,
             setup=self.setup,
             pixel_size_um=self._pixel_size_um(self.shape(), self.core.getPixelSizeUm(True) or None),
-            has_flat_field=bool(self._calibration().flat_field),
+            has_flat_field=self._flat_field(self.shape()) is not None,
             color_choices=BAYER_PATTERNS if raw else (Colors.RGB, Colors.BGR),
             motorized=self.stage is not None,
         )

@@ -1,4 +1,4 @@
-"""Count a folder of images, or a film, as one slide, into a new record."""
+"""Count a folder of images and videos, or one file, as one slide, into a new record."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -9,7 +9,7 @@ from napari_wbc.counting.api import count
 from napari_wbc.counting.details import Details
 from napari_wbc.counting.differential import Differential
 from napari_wbc.counting.profile import Profile
-from napari_wbc.io import image_files, read_frames
+from napari_wbc.io import read_frames
 from napari_wbc.io.record import Record
 from napari_wbc.segmentation import Template
 from napari_wbc.types import DEFAULT_METHOD, Frame, Method
@@ -41,7 +41,7 @@ def count_files(
     OSError or ValueError, and leaves no record.
     """
     errors: list[str] = []
-    frames = _readable_frames(path, errors)
+    frames = read_frames(path, on_error=lambda error: errors.append(str(error)))
     if (first := next(frames, None)) is None:
         raise OSError("\n".join(errors))
     source = path.resolve().name
@@ -79,14 +79,6 @@ def count_files(
     finally:
         record.close(discard=True)  # The files can be counted again.
     return replace(result, errors=tuple(errors))
-
-
-def _readable_frames(path: Path, errors: list[str]) -> Iterator[Frame]:
-    for file in (image_files(path) if path.is_dir() else None) or [path]:
-        try:
-            yield from read_frames(file)
-        except (OSError, ValueError) as error:
-            errors.append(str(error))
 
 
 def _optics(source: str, frame: Frame, pixel_size_um: float | None) -> str:

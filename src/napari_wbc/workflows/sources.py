@@ -1,14 +1,12 @@
 """Where frames come from, which source was used last, and whether it crashed."""
 
-import json
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from napari_wbc.io.atomic import replacing
 from napari_wbc.io.folders import config_folder
 from napari_wbc.io.setups import SetupStore
+from napari_wbc.io.storage.documents import Document
 from napari_wbc.microscope import (
     CONFIG_FOLDER,
     DEMO_CAMERA,
@@ -19,8 +17,6 @@ from napari_wbc.microscope import (
     Microscope,
 )
 from napari_wbc.microscope.configs import bx51_configurations
-
-FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -57,7 +53,7 @@ class Configuration:
         """With the set-up that it had last time."""
         microscope = Microscope.load(self.path, folder=self.folder)
         try:
-            microscope.remember_in(SetupStore(self.path.stem, json.dumps(_saved(self))))
+            microscope.remember_in(SetupStore(self.path.stem, repr(_identity(self))))
         except Exception:
             microscope.close()
             raise
@@ -76,7 +72,7 @@ class Watched:
 
     def open(self) -> FolderCamera:
         camera = FolderCamera(self.folder)
-        camera.remember_in(SetupStore(self.folder.name, json.dumps(_saved(self))))
+        camera.remember_in(SetupStore(self.folder.name, repr(_identity(self))))
         return camera
 
 
@@ -101,30 +97,37 @@ SMEAR = Configuration(SIMULATED_SMEAR)
 DEMO = Configuration(DEMO_CAMERA)
 
 
+@dataclass(frozen=True)
+class _Last:
+    config: str | None
+    """None for a watched folder."""
+    folder: str | None
+    starting: bool = False
+
+
+_DOCUMENT = Document(_Last, version=1)
+
+
 def remember(source: Source, *, starting: bool) -> None:
     """Note the source that was asked for. While it is `starting`, a crash is laid at its door."""
     if not isinstance(source, BorrowedCore):
-        saved = {"format": FORMAT_VERSION, **_saved(source), "starting": starting}
         # A read-only home folder must not keep anyone from their microscope.
-        with suppress(OSError), replacing(_file()) as draft:
-            draft.write_text(json.dumps(saved))
+        with suppress(OSError):
+            _DOCUMENT.save(_file(), _Last(*_identity(source), starting))
 
 
 def last_source() -> Configuration | Watched:
     """The one that was last asked for, even if it failed; the simulated smear the first time."""
-    try:
-        saved = _recall()
-        folder = Path(saved["folder"]) if saved["folder"] else None
-        if saved["config"] is None and folder is not None:
-            return Watched(folder)
-        return Configuration(CONFIG_FOLDER / saved["config"], folder)
-    except (LookupError, TypeError):
-        return SMEAR
+    last = _recall()
+    folder = Path(last.folder) if last.folder else None
+    if last.config is not None:
+        return Configuration(CONFIG_FOLDER / last.config, folder)
+    return Watched(folder) if folder else SMEAR
 
 
 def crash_warning() -> str:
     """A sentence if the program died or hung while it started the last source; else empty."""
-    if not _recall().get("starting"):
+    if not _recall().starting:
         return ""
     return (
         f"Last time, napari-wbc ended while it was starting {last_source().name}, so that has not"
@@ -136,18 +139,18 @@ def _file() -> Path:
     return config_folder() / "source.json"
 
 
-def _recall() -> dict[str, Any]:
-    with suppress(OSError, ValueError):
-        if isinstance(saved := json.loads(_file().read_bytes()), dict):
-            return saved
-    return {}
+def _recall() -> _Last:
+    with suppress(ValueError):
+        if last := _DOCUMENT.load(_file()):
+            return last
+    return _Last(None, None)
 
 
-def _saved(source: Configuration | Watched) -> dict[str, str | None]:
+def _identity(source: Configuration | Watched) -> tuple[str | None, str | None]:
+    """Its configuration and its folder, the same from wherever the program is started."""
     folder = str(source.folder.resolve()) if source.folder else None
     if isinstance(source, Watched):
-        return {"config": None, "folder": folder}
+        return None, folder
     # A shipped one goes by its name, which outlives a new installation.
     path = source.path.resolve()
-    shipped = path.parent == CONFIG_FOLDER.resolve()
-    return {"config": path.name if shipped else str(path), "folder": folder}
+    return path.name if path.parent == CONFIG_FOLDER.resolve() else str(path), folder

@@ -196,6 +196,24 @@ def test_a_result_that_someone_has_edited_is_left_to_them():
     assert rows("out/summary-2.csv")[0]["results"] == "f-2"
 
 
+def test_an_edit_that_keeps_the_size_is_an_edit_too():
+    blanks("f.png")
+    run("f.png")
+    Path("out/f.csv").write_bytes(edited := Path("out/f.csv").read_bytes().upper())
+    assert run("f.png", method="kmeans")[0].results.name == "f-2"
+    assert Path("out/f.csv").read_bytes() == edited
+
+
+def test_a_folders_videos_and_foreign_files_are_named():
+    blanks("in/f.png")
+    for name in ("in/g.vsi", "in/h.mp4"):
+        Path(name).write_text("any")
+    image, foreign, video = run("in")
+    assert image.error is None
+    assert "VSI files cannot be read" in foreign.error and "only if you name it" in video.error
+    assert [each.error for each in find_inputs([Path("in"), Path("in/h.mp4")])] == [None] * 3
+
+
 @pytest.mark.parametrize("moves", range(7))
 def test_stopped_between_any_two_moves_the_next_run_gives_the_same_files(moves, monkeypatch):
     blanks("f.png")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PIL import Image, JpegImagePlugin
 
-from napari_wbc.io.orientation import ORIENTATION_TAG
+from napari_wbc.io.reading.orientation import ORIENTATION_TAG
 
 START_OF_IMAGE, BASELINE_FRAME, START_OF_SCAN, END_OF_IMAGE = (
     bytes([0xFF, code]) for code in (0xD8, 0xC0, 0xDA, 0xD9)

@@ -19,7 +19,7 @@ from tifffile import TiffFile, TiffWriter
 from napari_wbc.io.exports.field import SegmentedField
 from napari_wbc.io.exports.jpeg import JpegStrip
 from napari_wbc.io.reading import naming_errors, read_frames
-from napari_wbc.io.tiff import LABELS_SERIES
+from napari_wbc.io.reading.tiff import LABELS_SERIES
 from napari_wbc.types import Cell, CellType, Segmentation
 
 FORMAT_VERSION = 1

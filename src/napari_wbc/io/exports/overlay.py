@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_wbc.io.storage.encoding import png
 from napari_wbc.types import RGB, Cell, CellType, Segmentation
 
 # Bottom to top. Blue, bluish green and yellow: apart for colour-blind eyes, and none is in a smear.
@@ -33,7 +34,7 @@ def write_overlay(path: Path, rgb: RGB, segmentation: Segmentation) -> None:
         if cell.cell_type is not CellType.UNKNOWN:
             _name(picture, cell)
     # Through bytes, because OpenCV cannot open every name on Windows.
-    path.write_bytes(cv2.imencode(".png", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1].data)
+    path.write_bytes(png(picture))
 
 
 def line_px(shape: tuple[int, ...]) -> int:

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from numpy.typing import ArrayLike
 
-from napari_wbc.io.atomic import replacing
 from napari_wbc.io.exports.field import SegmentedField
 from napari_wbc.io.exports.geojson import write_geojson
 from napari_wbc.io.exports.overlay import write_overlay
+from napari_wbc.io.storage.atomic import writing
 from napari_wbc.io.tables import cell_table, write_csv
 from napari_wbc.pixels import to_rgb8
 from napari_wbc.types import Frame, Segmentation
@@ -55,16 +55,13 @@ def export_fields(path: Path, fields: Iterable[SegmentedField], source: str = ""
     """Write one format, whole or not at all, and give the files. `source` is for the CSV."""
     kind, suffix = format_of(path)
     stem, written = path.name[: -len(suffix)], []
-    try:
-        with ExitStack() as drafts:
+    with ExitStack() as drafts:
 
-            def place(_: Format, frame_part: str) -> Path:
-                written.append(path.with_name(stem + frame_part + suffix))
-                return drafts.enter_context(replacing(written[-1]))
+        def place(_: Format, frame_part: str) -> Path:
+            written.append(path.with_name(stem + frame_part + suffix))
+            return drafts.enter_context(writing(written[-1]))
 
-            write_fields(fields, [kind], place, source)
-    except OSError as error:
-        raise OSError(f"{path}: It cannot be written ({error.strerror or error}).") from error
+        write_fields(fields, [kind], place, source)
     return written
 
 

@@ -12,8 +12,8 @@ from psygnal import SignalInstance
 from napari_wbc.counting.cells import CountedCell, FieldOfView, View
 from napari_wbc.counting.differential import Differential
 from napari_wbc.counting.places import Landmark
-from napari_wbc.io.encoding import jpeg
-from napari_wbc.io.record.store import Batch
+from napari_wbc.io.record.store import Changes
+from napari_wbc.io.storage.encoding import jpeg
 from napari_wbc.types import RGB
 
 T = TypeVar("T")
@@ -59,27 +59,27 @@ class Backlog:
         with self._differential.lock:
             return list(+self._uses)
 
-    def batch(self, max_fields: int | None) -> Batch:
+    def changes(self, max_fields: int | None) -> Changes:
         """What to write next. It goes on waiting until `written` hears of it."""
         with self._differential.lock:
-            batch = self._batch(dict(self._cells), dict(self._views), dict(self._landmarks))
+            changes = self._changes(dict(self._cells), dict(self._views), dict(self._landmarks))
             ids = list(islice(self._fields, max_fields))
-        return replace(batch, fields={i: data for i in ids if (data := self.compressed(i))})
+        return replace(changes, fields={i: data for i in ids if (data := self.compressed(i))})
 
-    def whole(self) -> Batch:
+    def whole(self) -> Changes:
         """The whole count but its fields, for a new file."""
         with self._differential.lock:
             cells: dict[int, CountedCell | None] = {c.id: c for c in self._differential.everything}
-            return self._batch(cells, dict(self._shown), dict(self._differential.landmarks))
+            return self._changes(cells, dict(self._shown), dict(self._differential.landmarks))
 
-    def written(self, batch: Batch) -> None:
+    def written(self, changes: Changes) -> None:
         with self._differential.lock:
-            _forget(self._cells, batch.cells)
-            _forget(self._views, batch.views)
-            _forget(self._landmarks, batch.landmarks)
-            _forget(self._fields, batch.fields)
+            _forget(self._cells, changes.cells)
+            _forget(self._views, changes.views)
+            _forget(self._landmarks, changes.landmarks)
+            _forget(self._fields, changes.fields)
             rest = self._cells or self._views or self._landmarks or self._fields
-            if not rest and batch.details is self._differential.details:
+            if not rest and changes.details is self._differential.details:
                 self.waiting.clear()
 
     def compressed(self, field_id: int) -> bytes | None:
@@ -93,14 +93,14 @@ class Backlog:
                 self._fields[field_id] = data
         return data
 
-    def _batch(
+    def _changes(
         self,
         cells: dict[int, CountedCell | None],
         views: dict[int, View],
         landmarks: dict[int, Landmark],
-    ) -> Batch:
+    ) -> Changes:
         count = self._differential
-        return Batch(count.details, count.white_count, cells, views, landmarks, {})
+        return Changes(count.details, count.white_count, cells, views, landmarks, {})
 
     def _slots(self) -> list[tuple[SignalInstance, Callable[..., None]]]:
         count = self._differential

@@ -7,11 +7,11 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from napari_wbc.counting.details import Details
-from napari_wbc.io.atomic import replacing
-from napari_wbc.io.database import BUSY_TIMEOUT_S
-from napari_wbc.io.names import slide_stem
 from napari_wbc.io.record import store
-from napari_wbc.io.record.store import RECORD, SUFFIX, Batch
+from napari_wbc.io.record.store import RECORD, SUFFIX, Changes
+from napari_wbc.io.storage.atomic import replacing
+from napari_wbc.io.storage.database import BUSY_TIMEOUT_S
+from napari_wbc.io.storage.names import slide_stem
 
 
 class RecordFile:
@@ -35,7 +35,7 @@ class RecordFile:
             self._database.execute(f"PRAGMA busy_timeout = {1000 * BUSY_TIMEOUT_S}")
 
     @classmethod
-    def create(cls, path: Path, batches: Iterable[Batch]) -> "RecordFile":
+    def create(cls, path: Path, writes: Iterable[Changes]) -> "RecordFile":
         """The file appears whole, or not at all."""
         with RECORD.naming_errors(path):
             if path.exists():
@@ -43,15 +43,15 @@ class RecordFile:
             with replacing(path) as draft:
                 RECORD.create(draft)
                 with closing(sqlite3.connect(draft)) as database, database:
-                    for batch in batches:
-                        store.write(database, batch)
+                    for changes in writes:
+                        store.write(database, changes)
         return cls(path)
 
-    def write(self, batch: Batch) -> None:
+    def write(self, changes: Changes) -> None:
         with RECORD.naming_errors(self.path):
             try:
                 self._hold()
-                store.write(self._database, batch)
+                store.write(self._database, changes)
                 self._database.commit()
             finally:
                 with suppress(sqlite3.Error):

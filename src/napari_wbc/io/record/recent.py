@@ -1,19 +1,15 @@
 """The slides that were last counted or opened."""
 
-import json
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from napari_wbc.io import laboratory
-from napari_wbc.io.atomic import replacing
 from napari_wbc.io.folders import config_folder
 from napari_wbc.io.record import store
 from napari_wbc.io.record.store import RECORD, SUFFIX
-from napari_wbc.io.values import from_plain, to_json
-
-FORMAT_VERSION = 1
+from napari_wbc.io.storage.documents import Document
 
 MAX_RECENT = 30
 """A day's slides."""
@@ -26,6 +22,14 @@ class Summary:
     started: datetime
     white_count: int
     signed: bool
+
+
+@dataclass(frozen=True)
+class _Remembered:
+    paths: list[Path]
+
+
+_DOCUMENT = Document(_Remembered, version=1)
 
 
 def recent_slides() -> list[Summary]:
@@ -47,15 +51,15 @@ def recent_slides() -> list[Summary]:
 def remember(path: Path) -> None:
     paths = list(dict.fromkeys([path, *_remembered()]))[:MAX_RECENT]
     # The list is only a convenience, and must not stop a count.
-    with suppress(OSError), replacing(_list_path()) as draft:
-        draft.write_text(to_json({"format": FORMAT_VERSION, "paths": paths}))
+    with suppress(OSError):
+        _DOCUMENT.save(_list_path(), _Remembered(paths))
 
 
 def _remembered() -> list[Path]:
-    try:
-        return from_plain(list[Path], json.loads(_list_path().read_bytes())["paths"])
-    except (OSError, ValueError, KeyError, TypeError):
-        return []
+    with suppress(ValueError):
+        if stored := _DOCUMENT.load(_list_path()):
+            return stored.paths
+    return []
 
 
 def _list_path() -> Path:

@@ -14,12 +14,12 @@ from psygnal import Signal
 
 from napari_wbc.counting.differential import Differential
 from napari_wbc.io import laboratory
-from napari_wbc.io.encoding import decode
 from napari_wbc.io.record import store
 from napari_wbc.io.record.backlog import Backlog
 from napari_wbc.io.record.file import RecordFile, new_path
 from napari_wbc.io.record.recent import remember
-from napari_wbc.io.record.store import RECORD, Batch
+from napari_wbc.io.record.store import RECORD, Changes
+from napari_wbc.io.storage.encoding import decode
 from napari_wbc.types import RGB
 
 PERIOD_S = 0.1
@@ -153,8 +153,8 @@ class Record:
             try:
                 file = self._file or self._move_to(self.path)
                 if self._backlog.waiting.is_set():
-                    file.write(batch := self._backlog.batch(max_fields))
-                    self._backlog.written(batch)
+                    file.write(changes := self._backlog.changes(max_fields))
+                    self._backlog.written(changes)
             except OSError as error:
                 self.error = _unsaved(error)
                 raise OSError(self.error) from error
@@ -170,7 +170,7 @@ class Record:
         remember(path)
         return file
 
-    def _with_fields(self, whole: Batch) -> Iterator[Batch]:
+    def _with_fields(self, whole: Changes) -> Iterator[Changes]:
         """The count, then one by one the fields that only the old file has."""
         yield whole
         for field_id in {view.field.id for view in whole.views.values()}:

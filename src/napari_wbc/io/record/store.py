@@ -13,15 +13,15 @@ from napari_wbc.counting.cells import CountedCell, FieldOfView, View
 from napari_wbc.counting.details import Details
 from napari_wbc.counting.differential import Differential
 from napari_wbc.counting.places import Landmark, Link
-from napari_wbc.io.database import Format
-from napari_wbc.io.encoding import decode, jpeg, png
-from napari_wbc.io.values import from_plain, to_json
+from napari_wbc.io.storage.database import Database
+from napari_wbc.io.storage.encoding import decode, jpeg, png
+from napari_wbc.io.storage.values import from_plain, to_json
 from napari_wbc.segmentation.network.version import model_version
 from napari_wbc.types import Cell, CellType
 
 SUFFIX = ".sqlite"
 
-RECORD = Format(
+RECORD = Database(
     "slide record",
     application_id=int.from_bytes(b"WBCs"),
     version=1,
@@ -47,7 +47,7 @@ _NOT_MEASUREMENTS = {"cell_type", "confidence", "unsure", "embedding", "crop"}
 
 
 @dataclass(frozen=True)
-class Batch:
+class Changes:
     """What one transaction writes."""
 
     details: Details
@@ -60,22 +60,22 @@ class Batch:
     fields: Mapping[int, bytes]
 
 
-def write(database: sqlite3.Connection, batch: Batch) -> None:
+def write(database: sqlite3.Connection, changes: Changes) -> None:
     run = database.execute
-    run("REPLACE INTO slide VALUES (1, ?, ?)", (to_json(batch.details), batch.white_count))
-    for cell_id, cell in batch.cells.items():
+    run("REPLACE INTO slide VALUES (1, ?, ?)", (to_json(changes.details), changes.white_count))
+    for cell_id, cell in changes.cells.items():
         if cell is None:
             run("DELETE FROM cells WHERE id = ?", (cell_id,))
             run("DELETE FROM images WHERE id = ?", (cell_id,))
         else:
             run("REPLACE INTO cells VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", _cell_row(cell))
-    for cell_id, view in batch.views.items():
+    for cell_id, view in changes.views.items():
         run("REPLACE INTO images VALUES (?, ?, ?, ?, ?, ?)", (cell_id, *_image_row(view)))
-    for landmark in batch.landmarks.values():
+    for landmark in changes.landmarks.values():
         place = to_json(_parts(landmark, without={"id", "sketch"}))
         run("REPLACE INTO landmarks VALUES (?, ?, ?)", (landmark.id, png(landmark.sketch), place))
     run("DELETE FROM fields WHERE id NOT IN (SELECT field_id FROM cells WHERE field_id NOT NULL)")
-    database.executemany("REPLACE INTO fields VALUES (?, ?)", batch.fields.items())
+    database.executemany("REPLACE INTO fields VALUES (?, ?)", changes.fields.items())
 
 
 def read(database: sqlite3.Connection, path: Path) -> Differential:

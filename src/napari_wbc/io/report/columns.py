@@ -6,7 +6,7 @@ from napari_wbc.counting.arithmetic import Row, row_of, tally
 from napari_wbc.counting.cells import CountedCell
 from napari_wbc.counting.details import Details
 from napari_wbc.counting.differential import Differential
-from napari_wbc.io.tables import cell_table
+from napari_wbc.io.tables import as_columns, cell_table
 
 Columns = Mapping[str, Sequence[object]]
 
@@ -32,7 +32,7 @@ def differential_columns(differential: Differential) -> Columns:
         }
         for row in (*result.rows, result.unsure, *result.beside)
     ]
-    return {name: [line[name] for line in lines] for name in lines[0]}
+    return as_columns(lines)
 
 
 def cell_columns(differential: Differential) -> Columns:

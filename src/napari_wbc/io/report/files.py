@@ -1,16 +1,14 @@
 """Writing a report. Each file appears whole, and shows the count at one moment."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from napari_wbc.counting.differential import Differential
 from napari_wbc.io import tables
-from napari_wbc.io.atomic import replacing
-from napari_wbc.io.names import slide_stem
 from napari_wbc.io.report.columns import cell_columns, differential_columns
 from napari_wbc.io.report.page import render
+from napari_wbc.io.storage.atomic import writing
+from napari_wbc.io.storage.names import slide_stem
 
 
 def report_name(differential: Differential) -> str:
@@ -30,31 +28,22 @@ def write_report(differential: Differential, folder: str | os.PathLike[str]) -> 
 def write_html(differential: Differential, path: str | os.PathLike[str]) -> None:
     """One self-contained page."""
     page = render(_copy(differential))
-    with _writing(Path(path)) as draft:
+    with writing(Path(path)) as draft:
         draft.write_text(page, encoding="utf-8", errors="backslashreplace")
 
 
 def write_csv(differential: Differential, path: str | os.PathLike[str]) -> None:
     """One line for each row of the differential."""
-    with _writing(Path(path)) as draft:
+    with writing(Path(path)) as draft:
         tables.write_csv(draft, differential_columns(_copy(differential)))
 
 
 def write_cells_csv(differential: Differential, path: str | os.PathLike[str]) -> None:
     """One line for each cell, counted or not, with the machine's call beside the person's."""
-    with _writing(Path(path)) as draft:
+    with writing(Path(path)) as draft:
         tables.write_csv(draft, cell_columns(_copy(differential)))
 
 
 def _copy(differential: Differential) -> Differential:
     with differential.lock:
         return Differential(differential.details, differential.everything)
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[Path]:
-    try:
-        with replacing(path) as draft:
-            yield draft
-    except OSError as error:
-        raise OSError(f"{path}: The report cannot be written ({error.strerror}).") from error

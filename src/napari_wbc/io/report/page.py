@@ -1,6 +1,5 @@
 """The page that is printed."""
 
-import base64
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,15 +11,15 @@ from napari_wbc.counting.arithmetic import label, row_of, tally
 from napari_wbc.counting.cells import VIEW_PX, VIEW_RBC_PX, CountedCell
 from napari_wbc.counting.details import Conventions
 from napari_wbc.counting.differential import Differential
-from napari_wbc.io.encoding import jpeg
-from napari_wbc.io.names import slide_stem
+from napari_wbc.io.pages import jpeg_uri, render_page
 from napari_wbc.io.report import wording
+from napari_wbc.io.storage.names import slide_stem
 from napari_wbc.types import RGB
 
 MANY_CELLS = 250
 """Past this many, pictures are smaller, so that a thousand take a few pages and megabytes."""
 
-_PICTURE_PX, _SMALL_PICTURE_PX, _QUALITY = 160, 112, 80
+_PICTURE_PX, _SMALL_PICTURE_PX = 160, 112
 
 
 @dataclass(frozen=True)
@@ -33,8 +32,6 @@ class Picture:
 
 
 def render(differential: Differential) -> str:
-    from jinja2 import Environment, PackageLoader, StrictUndefined
-
     details, cells, result = differential.details, differential.cells, tally(differential)
     conventions = details.conventions
     many = len(cells) > MANY_CELLS
@@ -46,15 +43,9 @@ def render(differential: Differential) -> str:
             row = row_of(cell, conventions)
             uri = _uri(cell.view.picture, _SMALL_PICTURE_PX if many else _PICTURE_PX)
             gallery[row].append(Picture(cell.id, uri, bool(cell.person_type), _note(cell, row)))
-    pages = Environment(
-        loader=PackageLoader("napari_wbc.io.report", "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    pages.filters["time"] = _time
-    return pages.get_template("page.html").render(
+    return render_page(
+        "napari_wbc.io.report",
+        "page.html",
         details=details,
         stem=slide_stem(details),
         tally=result,
@@ -96,9 +87,4 @@ def _note(cell: CountedCell, row: str) -> str:
 
 def _uri(picture: RGB, side_px: int) -> str:
     resized = cv2.resize(picture, (side_px, side_px), interpolation=cv2.INTER_AREA)
-    small = np.asarray(resized, np.uint8)
-    return f"data:image/jpeg;base64,{base64.b64encode(jpeg(small, _QUALITY)).decode()}"
-
-
-def _time(at: datetime) -> str:
-    return f"{at:%Y-%m-%d %H:%M %z}"
+    return jpeg_uri(np.asarray(resized, np.uint8))

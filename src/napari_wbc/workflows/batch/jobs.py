@@ -10,7 +10,7 @@ from napari_wbc.io.exports.field import SegmentedField
 from napari_wbc.io.exports.writing import SUFFIXES, Format, format_of, write_fields
 from napari_wbc.io.reading import read_frames
 from napari_wbc.workflows.batch.counts import Counts
-from napari_wbc.workflows.batch.receipts import Place, Receipt
+from napari_wbc.workflows.batch.receipts import Place, Receipt, mark
 from napari_wbc.workflows.batch.settings import Settings
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
@@ -33,10 +33,11 @@ class Job:
 
     @property
     def is_done(self) -> bool:
+        marks = self.earlier.marks
         return (
             self.earlier.recipe == self.recipe
             and self._earlier_formats() >= set(self.settings.formats)
-            and all(self._size(name) == size for name, size in self.earlier.sizes.items())
+            and {name: mark(self.place.folder / name) for name in marks} == marks
         )
 
     def run(self) -> Counts | str:
@@ -82,11 +83,7 @@ class Job:
         return counts
 
     def _earlier_formats(self) -> set[Format]:
-        return {format_of(Path(name))[0] for name in self.earlier.sizes}
-
-    def _size(self, name: str) -> int:
-        path = self.place.folder / name
-        return path.stat().st_size if path.exists() else -1
+        return {format_of(Path(name))[0] for name in self.earlier.marks}
 
 
 def recipe_for(path: Path, settings: Settings) -> str:

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import shutil
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import count
@@ -11,11 +10,13 @@ from pathlib import Path
 
 from napari_wbc.io import reading
 from napari_wbc.io.exports.writing import FRAME_PART
+from napari_wbc.io.storage.names import folded
 from napari_wbc.workflows.batch.receipts import (
     DRAFT_PART,
     HIDDEN_FOLDER,
     Place,
     Receipt,
+    mark,
     stem_of,
 )
 
@@ -40,7 +41,7 @@ class Places:
         """The first of stem, stem-2, ... that is unused or holds only what we wrote for `owner`."""
         for number in count(1):
             place = Place(folder, f"{stem}-{number}" if number > 1 else stem)
-            key = _folded(str(folder / place.stem))
+            key = folded(str(folder / place.stem))
             if key in self._given or FRAME_PART.search(place.stem) or not self._is_free(place):
                 continue
             if (receipt := place.claim(owner)).owner == owner:
@@ -52,18 +53,18 @@ class Places:
         """Remove what killed workers left half written, in this run or an earlier one."""
         for folder in self._listings:
             for drafts in (folder / HIDDEN_FOLDER).glob(f"*{DRAFT_PART}*/"):
-                if _folded(str(folder / drafts.name.rpartition(DRAFT_PART)[0])) in self._given:
+                if folded(str(folder / drafts.name.rpartition(DRAFT_PART)[0])) in self._given:
                     shutil.rmtree(drafts, ignore_errors=True)
 
     def _is_free(self, place: Place) -> bool:
         """A result that someone has painted on or added to is theirs now."""
-        names = self._listing(place.folder).get(_folded(place.stem), [])
+        names = self._listing(place.folder).get(folded(place.stem), [])
         receipt = place.receipt() if names else None
         for path in (place.folder / name for name in names):
-            if not receipt or path.name not in receipt.sizes:
+            if not receipt or path.name not in receipt.marks:
                 return False
-            written, size = receipt.sizes[path.name], path.stat().st_size if path.exists() else 0
-            if os.path.realpath(path) in self._inputs or (written and size and size != written):
+            written, now = receipt.marks[path.name], mark(path)
+            if os.path.realpath(path) in self._inputs or (written and now and now != written):
                 return False
         return True
 
@@ -73,11 +74,6 @@ class Places:
             names = defaultdict(list)
             for path in folder.iterdir() if folder.exists() else ():
                 if stem := stem_of(path.name):
-                    names[_folded(stem)].append(path.name)
+                    names[folded(stem)].append(path.name)
             self._listings[folder] = names
         return self._listings[folder]
-
-
-def _folded(name: str) -> str:
-    """Equal for names that Windows or macOS take for one."""
-    return unicodedata.normalize("NFC", name).casefold()

@@ -5,6 +5,7 @@ It is written before any file lands and again after the last, so a run can be ki
 
 import json
 import shutil
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
@@ -18,13 +19,16 @@ FORMAT_VERSION = 1
 HIDDEN_FOLDER = ".napari-wbc"
 DRAFT_PART = ".draft-"
 
+MARKED_BYTES = 2**17
+"""A field's whole table, in which one type may be edited into another of the same length."""
+
 
 @dataclass(frozen=True)
 class Receipt:
     owner: str
     """A hash of the input's path, which may hold a patient's name."""
-    sizes: dict[str, int | None] = field(default_factory=dict)
-    """Our files, in bytes; None while one is being replaced."""
+    marks: dict[str, str | None] = field(default_factory=dict)
+    """The `mark` of each of our files; None while one is being replaced."""
     recipe: str = ""
     """The settings and the state of the input; empty until every file has landed."""
     counts: Counts = field(default_factory=Counts)
@@ -78,24 +82,32 @@ class Place:
 
     def land(self, drafts: Path, receipt: Receipt) -> None:
         """Put the drafts in place of the files that `receipt` lists."""
-        sizes: dict[str, int | None] = {path.name: path.stat().st_size for path in drafts.iterdir()}
-        self._note(drafts, Receipt(receipt.owner, dict.fromkeys([*receipt.sizes, *sizes])))
+        marks: dict[str, str | None] = {path.name: mark(path) for path in drafts.iterdir()}
+        self._note(drafts, Receipt(receipt.owner, dict.fromkeys([*receipt.marks, *marks])))
         try:
-            for name in receipt.sizes.keys() - sizes:
+            for name in receipt.marks.keys() - marks:
                 if stem_of(name) == self.stem:
                     (self.folder / name).unlink(missing_ok=True)
-            for name in sizes:
+            for name in marks:
                 (drafts / name).replace(self.folder / name)
         except PermissionError as error:  # Windows replaces no table that Excel is showing.
             raise PermissionError(
                 f"{self.folder / name} is open in another program, or read-only; close it, and run"
                 " the command again."
             ) from error
-        self._note(drafts, replace(receipt, sizes=sizes))
+        self._note(drafts, replace(receipt, marks=marks))
 
     def _note(self, drafts: Path, receipt: Receipt) -> None:
         (draft := drafts / "receipt").write_text(receipt.as_json(), "utf-8")
         draft.replace(self.receipt_path)
+
+
+def mark(path: Path) -> str:
+    """What tells a file from an edited copy of it. Empty for one that is missing or empty."""
+    if not path.is_file() or not (size := path.stat().st_size):
+        return ""
+    with path.open("rb") as file:
+        return f"{size} bytes, {zlib.crc32(file.read(MARKED_BYTES)):08x}"
 
 
 def stem_of(name: str) -> str | None:
@@ -109,4 +121,4 @@ def stem_of(name: str) -> str | None:
 def is_result(path: Path) -> bool:
     stem = stem_of(path.name)
     receipt = Place(path.parent, stem).receipt() if stem else None
-    return receipt is not None and path.name in receipt.sizes
+    return receipt is not None and path.name in receipt.marks

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from napari_wbc.io.setups import BAYER_PATTERNS, Colors
-from napari_wbc.io.values import to_json
+from napari_wbc.io.storage.values import to_json
 from napari_wbc.microscope import Microscope
 from napari_wbc.types import RGB
 from napari_wbc.workflows import status

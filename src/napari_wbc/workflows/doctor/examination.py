@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from napari_wbc.io import image_files
-from napari_wbc.io.values import from_plain
+from napari_wbc.io.storage.values import from_plain
 from napari_wbc.microscope import configs
 from napari_wbc.workflows.doctor.findings import FINISHED, Finding, Verdict
 from napari_wbc.workflows.sources import Configuration, Watched

@@ -37,8 +37,8 @@ def find_axes(camera: Camera, stage: Stage, rbc_diameter_px: float) -> NDArray[n
     most, least = np.linalg.svd(moves_px, compute_uv=False) * guess_um / move_um
     if least < 1 / _MAX_SCALE_ERROR or most > min(_MAX_SCALE_ERROR, least * (1 + _MAX_SKEW)):
         raise MicroscopeError(
-            "The picture did not move as the stage did; check that the slide is held fast, and"
-            " the stage's step size in the configuration."
+            "The picture did not move as the stage did; check the focus, that the slide is held"
+            " fast, and the stage's step size in the configuration."
         )
     axes_um = move_um * np.linalg.inv(moves_px)
     right, down = (axes_um / np.hypot(*axes_um)).T.tolist()

@@ -21,8 +21,8 @@ _CAUSES = {
 
 
 @dataclass(frozen=True)
-class Format:
-    """A kind of file."""
+class Database:
+    """A kind of SQLite file."""
 
     noun: str
     application_id: int

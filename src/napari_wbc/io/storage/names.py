@@ -1,5 +1,6 @@
 """File names from what people type."""
 
+import hashlib
 import re
 import unicodedata
 
@@ -16,6 +17,17 @@ def safe_stem(text: str) -> str:
         for letter in unicodedata.normalize("NFC", text)
     )
     return re.sub("-+", "-", "".join(kept)).lstrip("-")[:MAX_STEM_LENGTH].rstrip("-")
+
+
+def distinct_stem(name: str, identity: str) -> str:
+    """The digest keeps apart things whose names are alike in all that a file's name can hold."""
+    digest = hashlib.sha256(identity.encode(errors="backslashreplace")).hexdigest()[:8]
+    return f"{safe_stem(name)}_{digest}"
+
+
+def folded(name: str) -> str:
+    """Equal for names that Windows or macOS take for one."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def slide_stem(details: Details) -> str:

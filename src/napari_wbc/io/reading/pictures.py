@@ -1,5 +1,6 @@
 """JPEG, PNG, BMP and the like, through Pillow."""
 
+import errno
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -7,7 +8,8 @@ import imagecodecs
 import numpy as np
 from PIL import Image, ImageFile, UnidentifiedImageError
 
-from napari_wbc.io.orientation import ORIENTATION_TAG, upright
+from napari_wbc.io.reading.listing import is_foreign
+from napari_wbc.io.reading.orientation import ORIENTATION_TAG, upright
 from napari_wbc.pixels import MAX_PIXELS, UnfitImageError, check_shape, to_rgb8
 from napari_wbc.types import Frame
 
@@ -37,6 +39,9 @@ def _open(path: Path) -> ImageFile.ImageFile:
     try:
         return Image.open(path, formats=FORMATS)
     except UnidentifiedImageError:
+        if is_foreign(path):
+            advice = f"{path.suffix[1:].upper()} files cannot be read; save it as TIFF, PNG or JPEG"
+            raise OSError(errno.EINVAL, advice) from None
         raise OSError("it is no JPEG, PNG, TIFF, BMP, WebP or GIF") from None
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise UnfitImageError(

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffPage, TiffPageSeries
 
-from napari_wbc.io.orientation import ORIENTATION_TAG, upright
+from napari_wbc.io.reading.orientation import ORIENTATION_TAG, upright
 from napari_wbc.pixels import UnfitImageError, check_shape, to_rgb8
 from napari_wbc.types import Frame
 
@@ -28,12 +28,18 @@ UM_PER_UNIT = {
 MAX_PIXEL_SIZE_UM = 10.0
 """A pixel wider than a red cell is a print resolution that a converter took for a calibration."""
 
+MAX_THUMBNAIL_PX = 256
+"""An image no longer than this, in a file with a far larger one, is its thumbnail."""
+
 
 def tiff_frames(path: Path) -> Iterator[Frame]:
     """Each colour image of the file, leaving out thumbnails and masks."""
     with TiffFile(path) as tiff:
         _check_page_list(tiff)
         fields = [(index, series) for index, series in enumerate(tiff.series) if _is_field(series)]
+        # Outside OME, not every program marks its thumbnails.
+        if not tiff.is_ome and any(_length_px(each) > 2 * MAX_THUMBNAIL_PX for _, each in fields):
+            fields = [field for field in fields if _length_px(field[1]) > MAX_THUMBNAIL_PX]
         # With no field, the first series goes on, to be refused for what it is.
         for index, series in fields or [(0, tiff.series[0])]:
             page = series.keyframe
@@ -60,6 +66,10 @@ def _is_field(series: TiffPageSeries) -> bool:
         and not series.keyframe.is_reduced
         and series.name not in (LABELS_SERIES, "Thumbnail", "Label", "Macro")
     )
+
+
+def _length_px(series: TiffPageSeries) -> int:
+    return max(series.keyframe.imagelength, series.keyframe.imagewidth)
 
 
 def _channels(series: TiffPageSeries) -> int:
@@ -117,7 +127,9 @@ def _pixel_size_um(tiff: TiffFile, series_index: int) -> float | None:
         size, unit = float(micro_manager.get("PixelSizeUm", 0)), "µm"
     elif tiff.ome_metadata and tiff.series[series_index].kind == "ome":
         pixels = ElementTree.fromstring(tiff.ome_metadata).findall(".//{*}Pixels")[series_index]
-        size, unit = float(pixels.get("PhysicalSizeX", 0)), pixels.get("PhysicalSizeXUnit", "µm")
+        # Some programs write the number as their computer's language does.
+        size = float(pixels.get("PhysicalSizeX", "0").replace(",", "."))
+        unit = pixels.get("PhysicalSizeXUnit", "µm")
     elif tiff.imagej_metadata and "XResolution" in page.tags and page.resolution[0]:
         size, unit = 1 / page.resolution[0], str(tiff.imagej_metadata.get("unit"))
     size_um = size * UM_PER_UNIT.get(unit.lower(), math.nan)
