@@ -133,6 +133,14 @@ def test_a_doubt_that_came_from_the_counter_stands(reactive, seen_cells):
     assert differential[1].unsure
 
 
+def test_a_doubt_that_came_from_the_field_stands(reactive, seen_cells):
+    """As for a large lymphocyte beside a blast, or what may be a clump of platelets."""
+    for index in (25, 26):
+        cell = seen_cells[index][1].cell
+        assert not cell.unsure
+        assert all(p.typed(replace(cell, unsure=True)).unsure for p in (reactive, Profile()))
+
+
 def test_cells_without_an_embedding_are_read_again_and_those_without_a_crop_left(
     reactive, seen_cells
 ):

@@ -81,9 +81,10 @@ class Profile:
         call = typing_layer().call(embedding)
         if not call.nucleated:
             return cell
+        doubted = _is_doubted(cell, call)
         if self._classifier is not None:
             call = _corrected(call, embedding, look_at(cell.crop), self._classifier)
-        return with_call(cell, call)
+        return with_call(cell, replace(call, unsure=call.unsure or doubted))
 
     def retype(self, differential: Differential) -> int:
         """Type again what no person has typed, unless signed. Gives how many calls changed."""
@@ -143,9 +144,14 @@ def _is_open(counted: CountedCell, cell: Cell) -> bool:
     """False once a person has typed it, and while it is doubted for more than its looks."""
     if counted.person_type is not None or not counted.nucleated or cell.crop is None:
         return False
-    plain = with_call(cell, typing_layer().call(_embedding(cell, cell.crop)))
+    return not _is_doubted(cell, typing_layer().call(_embedding(cell, cell.crop)))
+
+
+def _is_doubted(cell: Cell, network: Call) -> bool:
+    """Whether it is unsure though its looks are clear: for its neighbours, say, or its votes."""
+    plain = with_call(cell, network)
     is_clear = not plain.unsure and plain.cell_type == cell.cell_type and cell.confidence >= _SURE
-    return not (is_clear and cell.unsure)
+    return is_clear and cell.unsure
 
 
 def _crop(counted: CountedCell) -> RGB | None:
