@@ -43,7 +43,7 @@ def test_a_flawed_stand_gives_100_true_cells_in_focus_and_finds_them_again(bench
         assert max(trial.focus_moves_um) - min(trial.focus_moves_um) > 8
         assert np.allclose(scope.setup.orientation, trial.stand.axes().T, atol=0.03)
         for index in (10, 50):
-            go_back(scope, cells[index].view, scan.focus)
+            go_back(scope, cells[index].view, scan)
             assert math.dist(trial.stand.true_position_um, truths[index].position_um) < 3
             assert abs(trial.stand.defocus_um) < 0.5
 

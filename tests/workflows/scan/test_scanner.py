@@ -1,4 +1,5 @@
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -35,3 +36,15 @@ def test_a_corner_lasts_for_one_slide(session):
     assert session.scanner.corner_um is not None
     session.bench.next_slide().result()
     assert session.scanner.corner_um is None
+
+
+def test_the_stage_never_goes_far_for_a_cell_that_this_scan_did_not_find(session, seen_cells):
+    """A stage that has been switched off since has another origin."""
+    failures, (x_um, y_um), view = [], session.scanner.corner_um, seen_cells[0][1]
+    session.failed.connect(failures.append)
+    session.bench.start().result()
+    session.bench.edit(simulated=True)
+    far = replace(view.field, stage_position_um=(x_um + 11_000, y_um))
+    session.scanner.go_back(replace(view, field=far))
+    until(lambda: session.live)
+    assert len(failures) == 1 and "11 mm away" in failures[0]

@@ -19,7 +19,7 @@ from napari_wbc.segmentation import quality, segment
 from napari_wbc.segmentation.survey.scale import RBC_DIAMETER_UM
 from napari_wbc.types import Frame
 from napari_wbc.workflows.jobs import Job, Progress
-from napari_wbc.workflows.scan.area import MAX_SIDE_UM, Area, Battlement, step_um
+from napari_wbc.workflows.scan.area import Area, Battlement, step_um
 from napari_wbc.workflows.scan.focus import Focus
 from napari_wbc.workflows.scan.orientation import find_axes
 
@@ -30,6 +30,8 @@ See = Callable[[Frame], Observation]
 _MAX_BLURRED = 4
 # A stage that has been switched off forgets its origin, and then seems to lie far from the area.
 _STRAY_UM = 1000.0
+# From the smear, a longer move could run an oil objective into the slide's holder.
+_MAX_BLIND_MOVE_UM = 10_000.0
 
 
 @dataclass(frozen=True)
@@ -145,9 +147,12 @@ def stage_of(camera: Camera) -> Stage:
     return camera.stage
 
 
-def go_back(camera: Camera, view: View, focus: Focus | None = None) -> None:
-    """Bring a counted cell to the middle, or into view while the camera's turn is not known."""
-    stage, field = stage_of(camera), view.field
+def go_back(camera: Camera, view: View, scan: Scan | None = None) -> None:
+    """Bring a counted cell to the middle, or into view while the camera's turn is not known.
+
+    The `scan` that found it gives its focus, and vouches for a place that lies far away.
+    """
+    stage, field, focus = stage_of(camera), view.field, scan.focus if scan else None
     if field.stage_position_um is None:
         raise MicroscopeError("This cell was counted without a stage, so its place is not known.")
     place_um = np.array(field.stage_position_um)
@@ -155,8 +160,13 @@ def go_back(camera: Camera, view: View, focus: Focus | None = None) -> None:
         down, right = np.subtract(view.cell.centroid, np.divide(camera.shape(), 2))
         pixel_um = field.pixel_size_um or RBC_DIAMETER_UM / field.rbc_diameter_px
         place_um += pixel_um * np.array([right, down]) @ camera.setup.orientation
-    if math.dist(place_um, stage.position_um()) > MAX_SIDE_UM:
-        raise MicroscopeError("This cell lies too far away; the stage's origin must have changed.")
+    here_um = stage.position_um()
+    vouched = scan and all(scan.area.holds(at, _STRAY_UM) for at in (here_um, place_um.tolist()))
+    if (away_um := math.dist(place_um, here_um)) > _MAX_BLIND_MOVE_UM and not vouched:
+        raise MicroscopeError(
+            f"This cell lies {away_um / 1000:.0f} mm away, so the stage's origin may have changed;"
+            " if it has not, drive nearer first."
+        )
     x_um, y_um = place_um.tolist()
     stage.move_to(x_um, y_um)
     # A focus that the user has since taken out of the scan's range is theirs.

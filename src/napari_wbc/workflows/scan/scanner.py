@@ -90,7 +90,7 @@ class Scanner:
         def move(camera: Camera) -> None:
             if count is None or count.differential.details.simulated != bool(camera.simulation):
                 raise MicroscopeError("This count was not made on this microscope.")
-            go_back(camera, view, scan.focus if scan else None)
+            go_back(camera, view, scan)
 
         self.pause()
         self._session.adjust(move)
