@@ -15,7 +15,7 @@ from napari_wbc.gui.lifetime import Lifetime
 from napari_wbc.gui.responsive import Turns
 from napari_wbc.io.exports.writing import SUFFIXES, Format, export_fields
 from napari_wbc.workflows import status
-from napari_wbc.workflows.opening import Opened, open_file
+from napari_wbc.workflows.images.opening import Opened, open_file
 from napari_wbc.workflows.session import Session
 
 TITLES = {

@@ -14,7 +14,7 @@ from napari_wbc.gui.placement import Placement
 from napari_wbc.io import cell_table
 from napari_wbc.io.exports.overlay import COLORS, caption
 from napari_wbc.types import Cell, CellType
-from napari_wbc.workflows.stacks import Plane
+from napari_wbc.workflows.images.stacks import Plane
 
 # Bottom to top, by the name of the mask in a Segmentation.
 NAMES = {"rbc": "RBC", "cytoplasm": "cytoplasm", "nucleus": "nucleus"}

@@ -8,7 +8,7 @@ import numpy as np
 from napari import Viewer
 from napari.layers import Image, Layer
 
-from napari_wbc.workflows.stacks import Plane, Stack
+from napari_wbc.workflows.images.stacks import Plane, Stack
 
 Placement = dict[str, Any]
 """Keywords for a layer's constructor."""

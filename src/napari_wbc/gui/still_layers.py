@@ -18,8 +18,8 @@ from napari_wbc.gui.responsive import Steps
 from napari_wbc.io.exports.overlay import line_px
 from napari_wbc.types import Step
 from napari_wbc.workflows.analysis import Result
-from napari_wbc.workflows.opening import Opened
-from napari_wbc.workflows.stacks import Plane
+from napari_wbc.workflows.images.opening import Opened
+from napari_wbc.workflows.images.stacks import Plane
 
 
 def image_layer(rgb: NDArray[np.uint8], pixel_size_um: float | None, name: str) -> Image:

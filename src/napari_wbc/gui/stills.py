@@ -14,8 +14,8 @@ from napari_wbc.gui.responsive import Steps, Turns
 from napari_wbc.types import RGB, Step
 from napari_wbc.workflows import status
 from napari_wbc.workflows.analysis import Result
+from napari_wbc.workflows.images.stacks import Stack, StackSegmentation
 from napari_wbc.workflows.session import Session
-from napari_wbc.workflows.stacks import Stack, StackSegmentation
 
 
 class _Progress(cancelable_progress):  # type: ignore[misc]

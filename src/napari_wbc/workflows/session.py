@@ -15,12 +15,12 @@ from napari_wbc.workflows import status
 from napari_wbc.workflows.analysis import Analysis, Result
 from napari_wbc.workflows.camera import Command, Report
 from napari_wbc.workflows.counting.bench import Bench
+from napari_wbc.workflows.images.stacks import Stack, StackSegmentation
 from napari_wbc.workflows.jobs import Job
 from napari_wbc.workflows.live import Newest
 from napari_wbc.workflows.origin import Origin
 from napari_wbc.workflows.scan.scanner import Scanner
 from napari_wbc.workflows.sources import Source
-from napari_wbc.workflows.stacks import Stack, StackSegmentation
 from napari_wbc.workflows.threads import Post, Threads
 
 T = TypeVar("T")

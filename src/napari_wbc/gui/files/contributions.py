@@ -12,7 +12,7 @@ from napari_wbc.gui.files.selection import LayerData, painted, snapshot
 from napari_wbc.gui.responsive import wait_for
 from napari_wbc.io.exports.ome import holds_labels
 from napari_wbc.io.exports.writing import SUFFIXES, Format, export_fields
-from napari_wbc.workflows.opening import open_file
+from napari_wbc.workflows.images.opening import open_file
 
 Paths = str | list[str]
 

@@ -11,8 +11,8 @@ from qtpy.QtCore import QCoreApplication, QTimer
 from napari_wbc.gui import overlays, placement
 from napari_wbc.gui.files.selection import painted
 from napari_wbc.gui.responsive import wait_for
-from napari_wbc.workflows.painted import scattered
-from napari_wbc.workflows.stacks import Plane
+from napari_wbc.workflows.images.painted import scattered
+from napari_wbc.workflows.images.stacks import Plane
 
 # Longer than the pause between two strokes on one cell.
 PAUSE_MS = 400

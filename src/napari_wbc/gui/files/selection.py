@@ -12,8 +12,8 @@ from napari.layers import Image, Labels, Layer
 from napari_wbc.gui import placement
 from napari_wbc.gui.overlays import NAMES, ROLE
 from napari_wbc.io.tables import cell_table
-from napari_wbc.workflows.painted import Painted
-from napari_wbc.workflows.stacks import Stack
+from napari_wbc.workflows.images.painted import Painted
+from napari_wbc.workflows.images.stacks import Stack
 
 LayerData = tuple[Any, dict[str, Any], str]
 """A layer as napari gives it to a writer: its data, its settings and its kind."""
