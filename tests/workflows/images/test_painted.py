@@ -2,13 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from napari_wbc.workflows.images.opening import open_file
-from napari_wbc.workflows.images.painted import Painted, scattered
-from napari_wbc.workflows.images.stacks import Stack
 
 from napari_wbc.io import cell_table
 from napari_wbc.io.exports.writing import export_fields
 from napari_wbc.types import CellType
+from napari_wbc.workflows.images.opening import open_file
+from napari_wbc.workflows.images.painted import Painted, scattered
+from napari_wbc.workflows.images.stacks import Stack
 
 BLANK = np.full((80, 200, 3), 220, np.uint8)
 

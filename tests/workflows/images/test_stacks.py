@@ -3,12 +3,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from napari_wbc.workflows.images import stacks
-from napari_wbc.workflows.images.stacks import Stack, StackSegmentation
 
 from napari_wbc.segmentation import segment
 from napari_wbc.simulator import Slide
 from napari_wbc.workflows.analysis import Analysis
+from napari_wbc.workflows.images import stacks
+from napari_wbc.workflows.images.stacks import Stack, StackSegmentation
 
 
 @pytest.fixture(scope="module")

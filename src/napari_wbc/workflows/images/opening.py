@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from napari_wbc.workflows.images.stacks import IN_MEMORY_BYTES, MASKS, Plane
 from numpy.typing import NDArray
 
 from napari_wbc.io.reading import read_frames, stem
 from napari_wbc.types import Cell
+from napari_wbc.workflows.images.stacks import IN_MEMORY_BYTES, MASKS, Plane
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from napari_wbc.workflows.images.stacks import MASKS, Plane, Stack
 from numpy.typing import NDArray
 
 from napari_wbc.io.exports.field import SegmentedField
 from napari_wbc.segmentation import measure
 from napari_wbc.types import Cell, CellType, Labels, Segmentation
+from napari_wbc.workflows.images.stacks import MASKS, Plane, Stack
 
 # `measure` takes masks of only 1 or only 255 for binary ones, and numbers their patches afresh.
 _PAST_BINARY = 256
