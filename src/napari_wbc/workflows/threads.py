@@ -1,6 +1,7 @@
 """A session's threads, and the way back from them."""
 
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
@@ -8,7 +9,7 @@ from typing import TypeVar
 
 from napari_wbc.microscope import MicroscopeState
 from napari_wbc.types import Frame
-from napari_wbc.workflows import status
+from napari_wbc.workflows import heap, status
 from napari_wbc.workflows.analysis import Analysis, Result
 from napari_wbc.workflows.camera import CameraThread
 from napari_wbc.workflows.live import Count, LiveWorker, Newest
@@ -21,6 +22,8 @@ Post = Callable[[Callable[[], object]], object]
 
 # Often enough to tell of a frozen camera within two seconds.
 WATCH_S = 0.25
+# The next frame has to fetch its pages again, so not often.
+TRIM_S = 5.0
 
 
 class Threads:
@@ -36,6 +39,7 @@ class Threads:
         on_result: Callable[[Result], object],
         on_failure: Callable[[str], object],
     ) -> None:
+        heap.share_between_threads()
         self.closed = False
         self.source: Source | None = None
         """That of the command in hand. Only the camera's thread sets it."""
@@ -116,5 +120,9 @@ class Threads:
         self.post(self._on_state, state)
 
     def _watch(self, watch: Callable[[], object]) -> None:
+        trimmed_s = time.perf_counter()
         while not self._closing.wait(WATCH_S):
             watch()
+            if time.perf_counter() - trimmed_s > TRIM_S:
+                heap.trim()
+                trimmed_s = time.perf_counter()
