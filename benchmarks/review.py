@@ -7,7 +7,6 @@ The dock and the review are painted, and napari's canvas is not. The machine mus
 
 import os
 import tempfile
-import time
 from dataclasses import replace
 from pathlib import Path
 from unittest import mock
@@ -17,7 +16,7 @@ import napari.settings
 from qtpy.QtGui import QDesktopServices
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QFileDialog
-from stalls import report
+from stalls import HEADING, after, finish, report
 
 from napari_wbc.counting.api import count
 from napari_wbc.counting.differential import Differential
@@ -51,15 +50,9 @@ def large_record(folder: Path) -> Path:
     return record.path
 
 
-def after(seconds: float):
-    end_s = time.perf_counter() + seconds
-    return lambda: time.perf_counter() > end_s
-
-
 def measure(dock: Dock, path: Path) -> None:
     bench, bar = dock.session.bench, dock.count.progress.bar
-    print("| Step | Longest stall, ms | Without Python's collections, ms | Done in, s |")
-    print("|---|---|---|---|")
+    print(HEADING.format("Step"))
     report("Reopen", lambda: bench.reopen(path), lambda: bar.text().startswith(str(CELLS)))
     report("A type key in the dock, and 1 s", lambda: bench.press("monocyte"), after(1))
     report(
@@ -83,8 +76,7 @@ def measure(dock: Dock, path: Path) -> None:
         "Undo that": window.undo.native.click,
     }.items():
         QTest.qWait(1000)
-        ran = []
-        report(name, lambda a=action, r=ran: r.append(painted(a)()), lambda r=ran: r)
+        report(name, painted(action), lambda: True)
     page = path.with_suffix(".html")
     with (
         mock.patch.object(QFileDialog, "getSaveFileName", return_value=(str(page), "")),
@@ -105,3 +97,4 @@ if __name__ == "__main__":
         QTest.qWait(1000)
         measure(dock, path)
         viewer.close()
+    finish()

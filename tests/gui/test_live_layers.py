@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from napari.layers import Points
 
-from napari_wbc.types import CellType, Method
+from napari_wbc.types import CellType, Frame, Method
 
 
 def hold_still(user):
@@ -143,3 +143,13 @@ def test_types_follow_the_frame_in_one_points_layer(user, type_cells):
     user.dock.camera.exposure.value = 4
     user.until(lambda: len(points.data))
     assert set(points.text.values) == {"blast?"}
+
+
+def test_the_layers_come_one_at_a_time_and_need_no_second_frame(user, fields):
+    live = user.dock.live_layers
+    live.show(user.dock.session.analysis.segment(Frame(fields[0], 0.15)))
+    assert user.names == ["live"]
+    user.until(lambda: live.complete)
+    assert user.names == ["live", "RBC", "cytoplasm", "nucleus", "cell types"]
+    assert user.layers.selection == {live.image}
+    user.assert_live_is_one_frame()

@@ -1,10 +1,30 @@
 """Changing a layer quickly, and telling whether the user has changed it since."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from napari.components import LayerList
 from napari.layers import Image, Layer, Points
 from numpy.typing import NDArray
+
+from napari_wbc.types import Cell
+
+
+def insert(layers: LayerList, index: int, layer: Layer, *, select: bool) -> None:
+    """Much quicker than to select the user's own layers again afterwards."""
+    layers._activate_on_insert = select
+    try:
+        layers.insert(index, layer)
+    finally:
+        layers._activate_on_insert = True
+
+
+def copy_cells(source: NDArray[Any], target: NDArray[Any], cells: Iterable[Cell]) -> None:
+    """White cells cover little, and memory that was never written is slow to read."""
+    target.fill(0)
+    for top, left, bottom, right in (cell.bbox for cell in cells):
+        target[top:bottom, left:right] = source[top:bottom, left:right]
 
 
 def move_points(layer: Points, positions: NDArray[Any], features: object = None) -> None:

@@ -7,16 +7,19 @@ import numpy as np
 from napari import Viewer
 from napari.layers import Image, Layer, Points
 from numpy.typing import NDArray
+from qtpy.QtCore import QTimer
 
 from napari_wbc.counting.observation import Mark
 from napari_wbc.gui import layer_updates, overlays, placement
 from napari_wbc.gui.counting import rings
 from napari_wbc.gui.overlays import NAMES, TYPES_NAME
+from napari_wbc.gui.preparation import Preparation
 from napari_wbc.workflows.analysis import Result
 from napari_wbc.workflows.counting import captions
 
 IMAGE = "live"
 COUNTED = "counted"
+WHITE = ("nucleus", "cytoplasm")
 ORDER = (IMAGE, *NAMES, COUNTED, TYPES_NAME)
 
 
@@ -34,6 +37,7 @@ class LiveLayers:
     @classmethod
     def of(cls, viewer: Viewer) -> "LiveLayers":
         """A viewer has one set, so that a dock that is opened again goes on with it."""
+        Preparation.once(viewer)
         if viewer not in cls._by_viewer:
             cls._by_viewer[viewer] = cls(weakref.proxy(viewer))
         return cls._by_viewer[viewer]
@@ -49,6 +53,9 @@ class LiveLayers:
         self._left: list[tuple[Layer, Any]] = []
         self._annotated: object = None
         self.shown: Result | None = None
+        self.complete = True
+        """False while a layer is still to come."""
+        self._may_add = True
         viewer.layers.events.inserted.connect(self._welcome)
 
     @property
@@ -62,11 +69,12 @@ class LiveLayers:
         return self._layers.get(IMAGE)
 
     def show(self, result: Result) -> None:
+        """It adds one missing layer at most. The others follow by themselves."""
         if not self._running:
             self._start()
         present = self.layers
         same_frame = self.shown is not None and result.segmentation is self.shown.segmentation
-        if same_frame and self._in_view and len(present) == len(self._layers):
+        if same_frame and self._in_view and self.complete and len(present) == len(self._layers):
             if result is not self.shown:
                 self.shown = result
                 self._annotate(result)
@@ -78,13 +86,15 @@ class LiveLayers:
             self._viewer.layers.remove(self._layers.pop(TYPES_NAME))
 
         cells = [((), cell) for cell in result.segmentation.cells]
+        self.complete = True
         for role, data in _arrays(result).items():
             self._show_array(role, data, result)
-        if cells or len(self._layers["nucleus"].features):
-            overlays.replace_features((self._layers["nucleus"], self._layers["cytoplasm"]), cells)
+        white = [self._layers[role] for role in WHITE if role in self._layers]
+        if cells or any(len(layer.features) for layer in white):
+            overlays.replace_features(white, cells)
         self._annotated = None
         self._annotate(result)
-        if not self._in_view:
+        if not self._in_view and IMAGE in self._layers:
             self._place(result)
 
     def follow_count(self) -> None:
@@ -104,7 +114,7 @@ class LiveLayers:
         """Leave the last frame to the user, and to other plugins."""
         if not self._running:
             return
-        self._running = False
+        self._running, self.complete = False, True
         for layer in self.layers:
             layer.data = layer.data  # brings up to date all that the quick updates left out
             if not isinstance(layer, Image):
@@ -115,7 +125,7 @@ class LiveLayers:
     def set_overlays_visible(self, visible: bool) -> None:
         self.overlays_visible = visible
         for layer in self._overlays:
-            layer.visible = visible and self._layers[IMAGE].visible
+            layer.visible = visible and self._layers.get(IMAGE, layer).visible
 
     def _start(self) -> None:
         if any(
@@ -126,13 +136,16 @@ class LiveLayers:
             self._give_to_user()
         self._left = []
         self._running = True
+        ours, layers = self.layers, self._viewer.layers
+        on_top = list(layers)[-len(ours) :] == ours
         # Whatever has been put on top since may have taken the view elsewhere.
-        self._in_view &= list(self._viewer.layers)[-len(self.layers) :] == self.layers
-        for layer in self.layers:
+        self._in_view &= on_top
+        for layer in ours:
             layer.editable = False
             # Above any snap, which would cover the picture or put its outlines on it.
-            self._viewer.layers.move(self._viewer.layers.index(layer), len(self._viewer.layers))
-        if self.image in self.layers:
+            if not on_top:
+                layers.move(layers.index(layer), len(layers))
+        if self.image in ours and not self._layers[IMAGE].visible:
             self._layers[IMAGE].visible = True
 
     def _welcome(self) -> None:
@@ -149,6 +162,8 @@ class LiveLayers:
 
     def _show_array(self, role: str, data: NDArray[Any], result: Result) -> None:
         layer = self._layers.get(role)
+        if layer is None and not self._has_turn():
+            return
         if layer is None:
             where = placement.of_pixels(result.pixel_size_um)
             if role == IMAGE:
@@ -160,7 +175,10 @@ class LiveLayers:
             self._add(role, layer)
         elif layer.data is self._own_arrays[role] and _form(layer.data) == _form(data):
             # Less than half the cost of setting `data`.
-            _copy(role, data, layer.data, result)
+            if role in WHITE:
+                layer_updates.copy_cells(data, layer.data, result.segmentation.cells)
+            else:
+                np.copyto(layer.data, data)
             layer_updates.redraw(layer)
         else:
             layer.data = data.copy()
@@ -178,7 +196,7 @@ class LiveLayers:
     def _show_marks(self, marks: list[Mark], result: Result) -> None:
         layer = self._layers.get(COUNTED)
         centers, sizes = rings.geometry(marks)
-        if layer is None and marks:
+        if layer is None and marks and self._has_turn():
             where = placement.of_pixels(result.pixel_size_um)
             self._add(COUNTED, rings.layer(centers, sizes, COUNTED, where))
         elif layer is not None and (marks or len(layer.data)):
@@ -188,13 +206,27 @@ class LiveLayers:
 
     def _show_types(self, cells: overlays.PlacedCells, result: Result) -> None:
         layer, shape = self._layers.get(TYPES_NAME), result.frame.rgb.shape[:2]
-        if layer is None and cells:
+        if layer is None and cells and self._has_turn():
             where = placement.of_pixels(result.pixel_size_um)
             self._add(TYPES_NAME, overlays.types_layer(cells, shape, TYPES_NAME, where))
         elif layer is not None and (cells or len(layer.data)):
             positions = overlays.type_positions(cells, shape)
             layer_updates.move_points(layer, positions, overlays.type_features(cells))
             layer_updates.redraw(layer)
+
+    def _has_turn(self) -> bool:
+        """Each layer takes napari tens of milliseconds, so the window answers in between."""
+        if self._may_add:
+            self._may_add = False
+            QTimer.singleShot(1, self._next_turn)  # With 0 it could come before anything else.
+        elif self._running:
+            self.complete = False
+        return self.complete
+
+    def _next_turn(self) -> None:
+        self._may_add = True
+        if not self.complete and self.shown is not None:
+            self.show(self.shown)
 
     def _add(self, role: str, layer: Layer) -> None:
         layers = self._viewer.layers
@@ -204,12 +236,10 @@ class LiveLayers:
         if below:
             layer.visible = self.overlays_visible and below[0].visible
         index = layers.index(below[-1]) + 1 if below else len(layers)
-        selected = set(layers.selection)
-        layers.insert(layers.index(above[0]) if above and not below else index, layer)
+        index = layers.index(above[0]) if above and not below else index
+        layer_updates.insert(layers, index, layer, select=role == IMAGE or not layers.selection)
         layer.editable = False
         self._layers[role] = layer
-        if selected and role != IMAGE:
-            layers.selection = selected
 
     def _place(self, result: Result) -> None:
         where = placement.of_pixels(result.pixel_size_um)
@@ -218,16 +248,6 @@ class LiveLayers:
             layer.refresh()
         placement.bring_into_view(self._viewer, self._layers[IMAGE])
         self._in_view = True
-
-
-def _copy(role: str, source: NDArray[Any], target: NDArray[Any], result: Result) -> None:
-    if role in (IMAGE, "rbc"):
-        np.copyto(target, source)
-        return
-    # White cells cover little, and memory that was never written is slow to read.
-    target.fill(0)
-    for top, left, bottom, right in (cell.bbox for cell in result.segmentation.cells):
-        target[top:bottom, left:right] = source[top:bottom, left:right]
 
 
 def _arrays(result: Result) -> dict[str, NDArray[Any]]:

@@ -5,6 +5,7 @@ from typing import Any
 from napari.layers import Labels
 from napari.layers.labels._labels_utils import expand_slice
 from numpy.typing import NDArray
+from qtpy.QtCore import QCoreApplication
 
 from napari_wbc.io.exports.overlay import outlines
 
@@ -28,6 +29,11 @@ class MaskLayer(Labels):  # type: ignore[misc]
     def redo(self) -> None:
         super().redo()
         self.events.paint(value=[])
+
+    def _set_source(self, source: Any) -> None:
+        """File > Open adds a file's layers in one go, and calls this before each."""
+        super()._set_source(source)
+        QCoreApplication.processEvents()
 
     def _show_tool_in_use(self) -> None:
         for name in TOOL_OVERLAYS:

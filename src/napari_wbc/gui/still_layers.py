@@ -8,6 +8,7 @@ import numpy as np
 from napari import Viewer
 from napari.layers import Image, Labels, Layer
 from numpy.typing import NDArray
+from qtpy.QtCore import QCoreApplication
 
 from napari_wbc.gui import overlays, placement
 from napari_wbc.gui.files.remeasuring import Remeasuring
@@ -29,8 +30,10 @@ def image_layer(rgb: NDArray[np.uint8], pixel_size_um: float | None, name: str) 
 def layers_of(opened: Opened) -> list[Layer]:
     """A file's image and its three masks, for napari to add."""
     image = image_layer(opened.rgb, opened.pixel_size_um, opened.name)
-    masks = [_mask_layer(image, mask, opened.masks[mask], opened.cells) for mask in NAMES]
-    for layer in masks:
+    masks = []
+    for mask in NAMES:
+        QCoreApplication.processEvents()
+        masks.append(layer := _mask_layer(image, mask, opened.masks[mask], opened.cells))
         layer.contour = line_px(layer.data.shape)
     _join(image, masks)
     return [image, *masks]

@@ -1,0 +1,16 @@
+import gc
+import weakref
+
+import numpy as np
+
+from napari_wbc.gui.preparation import Preparation
+
+
+def test_old_objects_are_spared_collections_but_an_old_layer_is_still_freed(viewer, qtbot):
+    pixels = weakref.ref(viewer.add_image(np.zeros((8, 8))).data)
+    old = [[]]
+    _kept_alive = Preparation(viewer)
+    assert not any(each is old for each in gc.get_objects())
+    viewer.add_image(np.ones((8, 8)))  # napari holds on to the last layer that was selected.
+    del viewer.layers[0]
+    qtbot.waitUntil(lambda: pixels() is None, timeout=60_000)
