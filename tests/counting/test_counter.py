@@ -202,3 +202,11 @@ def test_what_the_edge_leaves_of_a_cell_is_never_counted(camera):
         if camera.count:
             break
     assert right_um < SHAPE[1] * PIXEL_UM / 2 - 3.5
+
+
+def test_blobs_far_out_of_focus_do_not_pass_for_a_stronger_objective(camera):
+    def look(defocus_um):
+        rgb = Slide(seed=1).render((0, 0), (864, 1152), 0.11, defocus_um=defocus_um)
+        return camera.show(rgb, still=True).refusal
+
+    assert [look(0), look(10), look(12), look(0)] == [None, "blurred", "blurred", None]

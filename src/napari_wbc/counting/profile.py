@@ -11,7 +11,7 @@ from napari_wbc.counting.differential import Differential
 from napari_wbc.counting.learning.classifier import Classifier
 from napari_wbc.counting.learning.looks import Look, look_at
 from napari_wbc.segmentation.network.reading import typing_layer
-from napari_wbc.segmentation.network.typing_layer import TYPES, Call
+from napari_wbc.segmentation.network.typing_layer import BLAST_ALARM, SURE, TYPES, Call
 from napari_wbc.segmentation.refined import with_call
 from napari_wbc.segmentation.shapes import Gray
 from napari_wbc.types import RGB, Cell, CellType
@@ -22,8 +22,6 @@ MAX_PER_TYPE = 100
 MAX_PER_COUNT = 150
 """One patient must not fill a profile. Corrections come first, then the rarer types."""
 
-# A person must look below this confidence, and at anything with this chance of being a blast.
-_SURE, _BLAST_ALARM = 0.79, 0.02
 # A profile's own chances are flatter than the network's, so its alarm lies higher.
 _LEARNED_BLAST_ALARM = 0.1
 # To be sure where the network is not, a profile must hold a cell of that type this much alike.
@@ -118,7 +116,7 @@ def _corrected(call: Call, embedding: Gray, look: Look, classifier: Classifier) 
     overrules_blindly = cell_type != call.cell_type and call.cell_type not in shown
     if (
         overrules_blindly
-        and (call.confidence >= _SURE or len(shown) < _BROAD)
+        and (call.confidence >= SURE or len(shown) < _BROAD)
         and classifier.likeness(look, cell_type, call.cell_type) < _PRECEDENT
     ):
         return replace(call, confidence=0.0, unsure=True) if is_own_row else call
@@ -126,9 +124,9 @@ def _corrected(call: Call, embedding: Gray, look: Look, classifier: Classifier) 
     confidence = float(chances[best] * network[0, : len(TYPES)].sum())
     agreed = cell_type == call.cell_type and not call.unsure
     unsure = (
-        confidence < _SURE
+        confidence < SURE
         or overrules_blindly
-        or network[:, _BLAST].max() > _BLAST_ALARM
+        or network[:, _BLAST].max() > BLAST_ALARM
         or chances[_BLAST] > _LEARNED_BLAST_ALARM
         or (not agreed and classifier.likeness(look, cell_type) < _FAMILIAR)
     )
@@ -150,7 +148,7 @@ def _is_open(counted: CountedCell, cell: Cell) -> bool:
 def _is_doubted(cell: Cell, network: Call) -> bool:
     """Whether it is unsure though its looks are clear: for its neighbours, say, or its votes."""
     plain = with_call(cell, network)
-    is_clear = not plain.unsure and plain.cell_type == cell.cell_type and cell.confidence >= _SURE
+    is_clear = not plain.unsure and plain.cell_type == cell.cell_type and cell.confidence >= SURE
     return is_clear and cell.unsure
 
 

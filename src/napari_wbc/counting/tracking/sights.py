@@ -116,7 +116,9 @@ class Eye:
             return replace(sight, blur=max(sight.blur, _MAX_LANDMARK_BLUR))
         if self._recent_px and _ratio(seen_px, sight.rbc_diameter_px) < _USUAL_SCATTER:
             return sight
-        if quality.blur(rgb, seen_px) > quality.MAX_BLUR:
+        # Far out of focus, cells melt into blobs that pass for larger cells, a little blurred.
+        grew = seen_px > _OTHER_OBJECTIVE * sight.rbc_diameter_px
+        if quality.blur(rgb, seen_px) > quality.MAX_BLUR * (0.7 if grew else 1):
             return sight
         self._recent_px.clear()
         self._recent_px.append(seen_px)

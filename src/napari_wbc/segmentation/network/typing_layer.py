@@ -13,7 +13,7 @@ TYPES = (*NORMAL_TYPES, CellType.IMMATURE_GRANULOCYTE, CellType.BLAST, CellType.
 """The first classes of the layer. Those after them are not nucleated cells."""
 
 # A person must look below this confidence, and at anything with this chance of being a blast.
-_SURE, _BLAST_ALARM = 0.79, 0.02
+SURE, BLAST_ALARM = 0.79, 0.02
 # Losing a cell in silence is worse than showing a speck, so only a clear case is turned away.
 _MIN_NUCLEATED = 0.35
 
@@ -61,8 +61,8 @@ class TypingLayer:
         chances = self.probabilities(embedding)[: len(TYPES)]
         best = int(chances.argmax())
         unsure = (
-            chances[best] < _SURE
-            or chances[TYPES.index(CellType.BLAST)] > _BLAST_ALARM
+            chances[best] < SURE
+            or chances[TYPES.index(CellType.BLAST)] > BLAST_ALARM
             or self.distances(embedding) > self.max_distance
         )
         nucleated = bool(chances.sum() >= _MIN_NUCLEATED)
