@@ -1,4 +1,4 @@
-"""The demo without its window: the time to 100 cells, and what a still slide and a load cost.
+"""The demo without its window: the time to 100 cells, and what a still slide costs.
 
 python benchmarks/demo.py [--cells 100]
 """
@@ -6,12 +6,11 @@ python benchmarks/demo.py [--cells 100]
 import argparse
 import os
 import tempfile
-import threading
 import time
 
 from napari_wbc.io.folders import HOME_VARIABLE
 from napari_wbc.workflows.session import Session
-from napari_wbc.workflows.sources import DEMO, SMEAR
+from napari_wbc.workflows.sources import SMEAR
 
 STILL_S = 8
 
@@ -24,27 +23,12 @@ def share_of_a_core(meanwhile=lambda: None) -> float:
     return (time.process_time() - cpu_s) / (time.perf_counter() - start_s)
 
 
-def longest_stall_ms(session: Session, source) -> float:
-    """How long this thread, as a window's would, waits for the interpreter during a load."""
-    opened, stall_s = threading.Event(), 0.0
-    session.open(source)
-    session.adjust(lambda _: opened.set())
-    while not opened.is_set():
-        start_s = time.perf_counter()
-        time.sleep(0.001)
-        stall_s = max(stall_s, time.perf_counter() - start_s)
-    return 1000 * stall_s
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cells", type=int, default=100)
     cells = parser.parse_args().cells
     session = Session(SMEAR)
     session.failed.connect(lambda sentence: print(sentence))
-    for source in (DEMO, SMEAR):
-        print(f"Loading {source.name}: longest stall {longest_stall_ms(session, source):.0f} ms")
-
     session.bench.start("demo", cells).result()
     differential, start_s = session.bench.count.differential, time.perf_counter()
     session.set_live(True)

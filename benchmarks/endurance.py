@@ -2,10 +2,10 @@
 
     xvfb-run -a -s "-screen 0 1366x768x24" python benchmarks/endurance.py [--minutes 30] [--seed 0]
 
-Thirty times, the user deletes their own layers and goes back to counting, and memory, threads and
-open files are sampled. After a sixth of the run, which fills the caches, the median of the first
-third of the samples is compared with that of the last third. The seed fixes the choice of
-actions; what they meet depends on timing.
+Thirty times, the user deletes their own layers and goes back to counting, and a sample is taken:
+threads, open files, and the median of the resident memory, which is read 20 times a second. After
+a sixth of the run, which fills the caches, the median of the first third of the samples is compared
+with that of the last third. The seed fixes the choice of actions; what they meet depends on timing.
 """
 
 import argparse
@@ -38,7 +38,7 @@ from napari_wbc.simulator import Slide
 SAMPLES, WARM_UP_SAMPLES = 30, 5
 # In a short run: otherwise it would do nothing but take samples.
 LEAST_SAMPLE_S = 15
-COUNTING_S = (0.2, 1, 4)
+COUNTING_S = (0, 0.2, 1, 4)
 HUNG_S = 120
 
 MOST_MB = 1500
@@ -58,13 +58,13 @@ class Run:
         self.actions: Counter[str] = Counter()
         self.peak_mb, self.frames = 0.0, 0
         self._user, self._faults, self._process = user, faults, psutil.Process()
-        self._session = None
+        self._session, self._memory_mb = None, []
         threading.Thread(target=self._watch_memory, daemon=True).start()
 
     def steps(self, seconds: float):
         user, start_s = self._user, time.perf_counter()
         every_s = max(seconds / SAMPLES, LEAST_SAMPLE_S)
-        while (now_s := time.perf_counter() - start_s) < seconds:
+        while time.perf_counter() - start_s < seconds:
             yield from self._do("go_on_counting")
             yield user.random.choice(COUNTING_S)
             yield from self._do(action := user.next_action())
@@ -72,7 +72,7 @@ class Run:
             if time.perf_counter() - start_s >= every_s * (len(self.samples) + 1):
                 yield from self._do("clear_the_desk")
                 yield max(COUNTING_S)
-                self._sample(now_s)
+                self._sample(time.perf_counter() - start_s)
 
     def _do(self, action: str):
         faulthandler.dump_traceback_later(HUNG_S, exit=True)
@@ -90,16 +90,15 @@ class Run:
     def _sample(self, now_s: float) -> None:
         process = self._process
         files = process.num_handles() if psutil.WINDOWS else process.num_fds()
-        self.samples.append(Sample(self._memory_mb(), process.num_threads(), files))
+        memory_mb, self._memory_mb = np.median(self._memory_mb), []
+        self.samples.append(Sample(memory_mb, process.num_threads(), files))
         figures = (now_s / 60, self.actions.total(), self.frames, self.peak_mb, *self.samples[-1])
         print("| {:.1f} | {} | {} | {:.0f} | {:.0f} | {} | {} |".format(*figures), flush=True)
 
-    def _memory_mb(self) -> float:
-        return self._process.memory_info().rss / 1e6
-
     def _watch_memory(self) -> None:
         while True:
-            self.peak_mb = max(self.peak_mb, self._memory_mb())
+            self._memory_mb.append(now_mb := self._process.memory_info().rss / 1e6)
+            self.peak_mb = max(self.peak_mb, now_mb)
             time.sleep(0.05)
 
 

@@ -15,6 +15,7 @@ from napari_wbc.workflows import status
 from napari_wbc.workflows.analysis import Analysis, Result
 from napari_wbc.workflows.camera import Command, Report
 from napari_wbc.workflows.counting.bench import Bench
+from napari_wbc.workflows.images import stack_job
 from napari_wbc.workflows.images.stacks import Stack, StackSegmentation
 from napari_wbc.workflows.jobs import Job
 from napari_wbc.workflows.live import Newest
@@ -114,7 +115,7 @@ class Session:
         self._live_wanted = self._live_wanted if live is None else live
 
         def begin(camera: Camera) -> Job:
-            threads.source = source
+            threads.use(source, camera)
             return job(camera)
 
         threads.camera.start_job(source, begin, lambda progress: threads.post(report, progress))
@@ -178,22 +179,7 @@ class Session:
 
         `done` is always called: with the planes finished before any cancel or fault, if any were.
         """
-        threads, analysis, cancelled = self._request(), self.analysis, threading.Event()
-
-        def work() -> StackSegmentation | None:
-            labels = None
-            try:
-                labels = StackSegmentation(stack)
-                for planes_done in labels.run(analysis):
-                    threads.post(progress, planes_done)
-                    if cancelled.is_set() or threads.closed:
-                        break
-            except Exception as error:
-                threads.fail(error)
-            return labels if labels and labels.planes_done else None
-
-        threads.run(threads.stacks, work, done)
-        return cancelled.set
+        return stack_job.start(self._request(), self.analysis, stack, progress, done)
 
     def close(self) -> None:
         """Close the microscope and the count, and end every thread, until the next request."""
@@ -207,7 +193,7 @@ class Session:
         threads, source = self._request(), self.source
 
         def run(microscope: Camera) -> None:
-            threads.source = source
+            threads.use(source, microscope)
             command(microscope)
 
         threads.camera.submit(source, run)

@@ -1,13 +1,15 @@
 """A session's threads, and the way back from them."""
 
+import gc
 import threading
 import time
+import weakref
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from typing import TypeVar
 
-from napari_wbc.microscope import MicroscopeState
+from napari_wbc.microscope import Camera, MicroscopeState
 from napari_wbc.types import Frame
 from napari_wbc.workflows import heap, status
 from napari_wbc.workflows.analysis import Analysis, Result
@@ -41,8 +43,8 @@ class Threads:
     ) -> None:
         heap.share_between_threads()
         self.closed = False
-        self.source: Source | None = None
-        """That of the command in hand. Only the camera's thread sets it."""
+        self._source: Source | None = None
+        self._opened: weakref.WeakSet[Camera] = weakref.WeakSet()
         self.origin = Origin()
         """Of the camera's frames."""
         self._one_by_one = False
@@ -62,6 +64,13 @@ class Threads:
             target=self._watch, args=(watch,), name="napari-wbc watchdog", daemon=True
         )
         self._watchdog.start()
+
+    def use(self, source: Source, camera: Camera) -> None:
+        """The camera's thread says what it has opened for the command in hand."""
+        if camera not in self._opened:
+            self._opened.add(camera)
+            gc.collect()  # Any earlier core is in a reference cycle, with its buffer of 250 MB.
+        self._source = source
 
     def take(
         self, frame: Frame, origin: Origin, done: Callable[[Result], object]
@@ -115,8 +124,8 @@ class Threads:
             self.live.offer(frame, self.origin)
 
     def _tell_state(self, state: MicroscopeState | None) -> None:
-        if state is not None and self.source is not None:
-            self.origin, self._one_by_one = Origin.of(self.source, state), state.stills
+        if state is not None and self._source is not None:
+            self.origin, self._one_by_one = Origin.of(self._source, state), state.stills
         self.post(self._on_state, state)
 
     def _watch(self, watch: Callable[[], object]) -> None:
