@@ -57,6 +57,8 @@ class Run:
         self.samples: list[Sample] = []
         self.actions: Counter[str] = Counter()
         self.peak_mb, self.frames = 0.0, 0
+        self.peak_action = self._action = ""
+        """The last one before the peak."""
         self._user, self._faults, self._process = user, faults, psutil.Process()
         self._session, self._memory_mb = None, []
         threading.Thread(target=self._watch_memory, daemon=True).start()
@@ -67,8 +69,9 @@ class Run:
         while time.perf_counter() - start_s < seconds:
             yield from self._do("go_on_counting")
             yield user.random.choice(COUNTING_S)
-            yield from self._do(action := user.next_action())
-            self.actions[action] += 1
+            self._action = user.next_action()
+            yield from self._do(self._action)
+            self.actions[self._action] += 1
             if time.perf_counter() - start_s >= every_s * (len(self.samples) + 1):
                 yield from self._do("clear_the_desk")
                 yield max(COUNTING_S)
@@ -98,7 +101,8 @@ class Run:
     def _watch_memory(self) -> None:
         while True:
             self._memory_mb.append(now_mb := self._process.memory_info().rss / 1e6)
-            self.peak_mb = max(self.peak_mb, now_mb)
+            if now_mb > self.peak_mb:
+                self.peak_mb, self.peak_action = now_mb, self._action
             time.sleep(0.05)
 
 
@@ -139,7 +143,7 @@ def failures(run: Run, faults: Faults) -> list[str]:
     print(f"{run.actions.total()} actions: {dict(run.actions.most_common())}")
     print(f"{run.frames} frames shown, {len(counts)} slides, {signed} signed, {cells} cells")
     print(*(f"Refused {n} times: {words}" for words, n in faults.refusals.items()), sep="\n")
-    print(f"Peak memory {run.peak_mb:.0f} MB")
+    print(f"Peak memory {run.peak_mb:.0f} MB, at {run.peak_action}")
     failed = [f"Raised {n} times: {name}" for name, n in faults.raised.items()]
     failed += ["No cell was counted."] * (not cells)
     failed += [f"Memory passed {MOST_MB} MB."] * (run.peak_mb > MOST_MB)

@@ -153,3 +153,17 @@ def test_the_layers_come_one_at_a_time_and_need_no_second_frame(user, fields):
     assert user.names == ["live", "RBC", "cytoplasm", "nucleus", "cell types"]
     assert user.layers.selection == {live.image}
     user.assert_live_is_one_frame()
+
+
+def test_hidden_types_that_lose_a_cell_break_nothing(user, fields):
+    live, segment = user.dock.live_layers, user.dock.session.analysis.segment
+    live.show(segment(Frame(np.hstack(fields), 0.15)))
+    user.until(lambda: live.complete)
+    live.set_overlays_visible(False)
+    types = user.layers["cell types"]
+    assert len(types.data) >= 3
+    live.show(segment(Frame(np.hstack([fields[0][:, :100]] * 8 + [fields[0]]), 0.15)))
+    assert 0 < len(types.data) < 3
+    live.stop()
+    user.viewer.add_image(fields[0])
+    assert len(types._view_text) == len(types.data)

@@ -34,9 +34,16 @@ def move_points(layer: Points, positions: NDArray[Any], features: object = None)
             layer.data[:] = positions
         else:
             layer.data = positions
+            forget_lost_points(layer)
             layer.editable = False
         if features is not None:
             layer.features = features
+
+
+def forget_lost_points(layer: Points) -> None:
+    """napari goes on listing a hidden layer's old points, and fails when it next reads them."""
+    if not layer.visible:
+        layer.set_view_slice()
 
 
 def redraw(layer: Layer) -> None:

@@ -9,6 +9,7 @@ from napari.utils.colormaps import CyclicLabelColormap
 from numpy.typing import NDArray
 from pandas import DataFrame
 
+from napari_wbc.gui.layer_updates import forget_lost_points
 from napari_wbc.gui.mask_layer import MaskLayer
 from napari_wbc.gui.placement import Placement
 from napari_wbc.io import cell_table
@@ -63,7 +64,7 @@ def types_layer(
     cells: PlacedCells, shape: tuple[int, ...], name: str, placement: Placement
 ) -> Points:
     """Text only, just above each cell, so that nothing covers it."""
-    return Points(
+    layer = Points(
         type_positions(cells, shape),
         name=name,
         ndim=len(shape),
@@ -79,6 +80,8 @@ def types_layer(
         border_color="transparent",
         **placement,
     )
+    layer.events.data.connect(lambda event: forget_lost_points(event.source))
+    return layer
 
 
 def type_positions(cells: PlacedCells, shape: tuple[int, ...]) -> NDArray[np.float64]:

@@ -25,7 +25,7 @@ Post = Callable[[Callable[[], object]], object]
 # Often enough to tell of a frozen camera within two seconds.
 WATCH_S = 0.25
 # The next frame has to fetch its pages again, so not often.
-TRIM_S = 5.0
+TRIM_S = 2.0
 
 
 class Threads:
@@ -70,6 +70,7 @@ class Threads:
         if camera not in self._opened:
             self._opened.add(camera)
             gc.collect()  # Any earlier core is in a reference cycle, with its buffer of 250 MB.
+            heap.trim()
         self._source = source
 
     def take(
