@@ -120,6 +120,7 @@ def test_a_stack_shows_progress_and_keeps_the_planes_done_when_it_ends_early(use
     if end == "close":
         assert list(user.layers) == [image]
         return
+    user.until_said(user.dock.status.report, "of 120 planes")
     rbc = user.layers["s RBC"].data
     assert np.array_equal(rbc[0], segment(fields[0]).rbc)
     assert not rbc[-1].any()
