@@ -19,11 +19,11 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-import imageio.v3 as iio
 import napari.settings
 import numpy as np
 import psutil
 from faults import Faults
+from PIL import Image
 from qtpy.QtCore import QEventLoop, QTimer
 from qtpy.QtGui import QDesktopServices
 from qtpy.QtWidgets import QFileDialog, QInputDialog
@@ -126,7 +126,7 @@ def prepare(folder: Path, seed: int) -> User:
     (folder / "images").mkdir()
     for index, cell in enumerate(Slide(seed=2).white_cells_near((0, 0), 400)[:3]):
         rgb = Slide(seed=2).render(cell.position_um, (600, 800), 0.12)
-        iio.imwrite(folder / "images" / f"{index}.png", rgb)
+        Image.fromarray(rgb).save(folder / "images" / f"{index}.png")
     user = User(*open_viewer(), seed, folder)
     QFileDialog.getSaveFileName = QFileDialog.getOpenFileName = lambda *_: (str(user.path), "")
     QFileDialog.getExistingDirectory = lambda *_: str(folder / "images")
