@@ -93,7 +93,7 @@ class User:
     def until(self, condition):
         """Returns with the condition true: no frame arrives between the check and the return."""
         deadline = time.monotonic() + 60
-        while not condition():
+        while not (self.dock.live_layers.complete and condition()):
             assert time.monotonic() < deadline, f"Timed out; {self.dock.status.problem.value!r}"
             self._qtbot.wait(10)
 
@@ -129,7 +129,7 @@ class User:
         self.next_result()
 
     def stop(self):
-        assert self.dock.camera.live.text == "Stop"
+        assert self.dock.camera.live.text == "Stop camera"
         self.dock.camera.live.native.click()
         self.until(lambda: self.dock.camera.live.text == "Live")
 

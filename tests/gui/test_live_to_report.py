@@ -102,6 +102,8 @@ def test_from_live_to_a_signed_report(user, tmp_path, theme):
     step("7 ready")
     user.click(window.signing.sign)
     user.until_said(window.signing.state, "Signed by A. Tester")
+    user.until_said(window.message, "signed, and cannot be changed")
+    assert "Click a missed cell" not in window.about.value
     user.click_cell(first.id)
     user.press("1")
     user.press("Z", Qt.KeyboardModifier.ControlModifier)

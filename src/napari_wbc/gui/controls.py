@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from magicgui.widgets import ComboBox, Container, FloatSpinBox, Label, PushButton, Widget
-from qtpy.QtCore import Qt
+from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import (
     QComboBox,
     QFrame,
@@ -22,7 +22,9 @@ from qtpy.QtWidgets import (
 LABEL_WIDTH_PX = 75
 # For what the hand looks for while the eyes are at the eyepieces.
 BUTTON_HEIGHT_PX = 34
-# Both read on napari's dark and on its light background.
+# Qt passes a change of size up through nested layouts in several turns of its loop.
+LAYOUT_MS = 50
+# These read on napari's dark and on its light background.
 PROBLEM_STYLE = "border-left: 3px solid #e69f00; padding-left: 4px;"
 LIST_STYLE = """
 QListWidget { background: rgba(128, 128, 128, 20); border: none; }
@@ -69,15 +71,32 @@ class Section(QWidget):
         self.heading.setCheckable(True)
         self.heading.setChecked(expanded)
         self.heading.toggled.connect(self._expand)
+        self._scrolling = QTimer(self)
+        self._scrolling.setSingleShot(True)
+        self._scrolling.timeout.connect(self._scroll)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.heading)
         layout.addWidget(self._panel)
         self._expand(expanded)
 
+    def scroll_into_view(self) -> None:
+        """If it is unfolded, and once the page has been laid out anew."""
+        if self.heading.isChecked():
+            self._scrolling.start(LAYOUT_MS)
+
+    def _scroll(self) -> None:
+        page = self.parentWidget()
+        while page is not None and not isinstance(page, QScrollArea):
+            page = page.parentWidget()
+        if page is not None:
+            page.ensureWidgetVisible(self, 0, 0)
+
     def _expand(self, expanded: bool) -> None:
         self.heading.setText(f"{'▾' if expanded else '▸'} {self._title}")
         self._panel.setVisible(expanded)
+        if self.isVisible():
+            self.scroll_into_view()
 
 
 def button(text: str, tooltip: str, clicked: Callable[[], object]) -> PushButton:

@@ -16,6 +16,7 @@ from napari_wbc.gui.lifetime import Lifetime
 from napari_wbc.gui.live_layers import LiveLayers
 from napari_wbc.gui.method_panel import MethodPanel
 from napari_wbc.gui.microscope.camera_panel import CameraPanel
+from napari_wbc.gui.microscope.giving_way import GivingWay
 from napari_wbc.gui.microscope.scan_panel import ScanPanel
 from napari_wbc.gui.microscope.setup_panel import SetupPanel
 from napari_wbc.gui.microscope.simulator_panel import SimulatorPanel
@@ -65,13 +66,14 @@ class Dock(QWidget):
         self.camera: CameraPanel = CameraPanel(self.session)
         self.review = ReviewOpener(self.session, self)
         self.scan = ScanPanel(self.session, lambda: self.count.start.native.click())
-        self.count: CountPanel = CountPanel(self.session, self.review.open, self.scan.section)
+        self.count: CountPanel = CountPanel(self.session, self.review.open)
         self.recent = RecentSlides(self.session)
         self.laboratory = LaboratoryPanel(self.session)
         self.setup = SetupPanel(viewer, self.session, self.live_layers)
         self.simulator = SimulatorPanel(self.session)
         self.methods = MethodPanel(self.session, self._stills)
-        self.exports = ExportPanel(viewer, self.session)
+        self._giving_way = GivingWay(viewer, self.session, self.live_layers)
+        self.exports = ExportPanel(viewer, self.session, self._giving_way.to_file)
         self.status = StatusPanel(self.session)
         self.segment = controls.button(
             SEGMENT,
@@ -103,7 +105,7 @@ class Dock(QWidget):
 
     def _lay_out(self) -> None:
         pages: dict[str, tuple[controls.Part, ...]] = {
-            "Count": (self.count.widget, self.recent.section),
+            "Count": (self.count.widget, self.scan.section, self.recent.section),
             "Microscope": (
                 self.camera.settings,
                 controls.Section("Set-up", self.setup.widget, expanded=True),
@@ -111,8 +113,9 @@ class Dock(QWidget):
             ),
             "Lab": (self.laboratory.widget,),
             "Images": (
+                self.exports.open,
                 self.segment,
-                controls.Section("Open and save", self.exports.widget, expanded=True),
+                controls.Section("Save the selected image", self.exports.widget, expanded=True),
                 controls.Section("Method and template", self.methods.widget, expanded=True),
             ),
         }

@@ -1,7 +1,7 @@
 """The dock's way to open a file, and to save the selected image with its cells."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from napari import Viewer
@@ -29,20 +29,22 @@ NOT_IN_FILE_NAMES = re.compile(r'[\\/:*?"<>|\x00-\x1f]')
 
 
 class ExportPanel:
-    def __init__(self, viewer: Viewer, session: Session) -> None:
+    def __init__(self, viewer: Viewer, session: Session, opening: Callable[[], object]) -> None:
+        """`opening` is called just before a file's layers are added."""
         self._viewer = viewer
+        self._opening = opening
         self._session = session
         self._turns = Turns()
         self.format = controls.Menu("What Save writes", lambda _: None)
         self.format.offer([(title, kind) for kind, title in TITLES.items()], Format.OME_TIFF)
         self.open = controls.button(
-            "Open…", "Open an image, stack or video, upright and with its pixel size", self._open
+            "Open an image…", "Or a stack or video: upright, and with its pixel size", self._open
         )
         self.save = controls.button(
             "Save…", "Save the selected image's cells, as they are painted now", self._save
         )
         self.report = controls.text()
-        self.widget = controls.column(self.format, controls.row(self.open, self.save), self.report)
+        self.widget = controls.column(self.format, self.save, self.report)
         controls.say(self.report, "")
         Lifetime(self.widget.native).closed.connect(self._turns.cancel)
 
@@ -57,6 +59,7 @@ class ExportPanel:
             )
 
     def _add(self, files: Sequence[Opened]) -> Iterator[None]:
+        self._opening()
         for opened in files:
             yield from still_layers.add_opened(self._viewer, opened)
 

@@ -18,6 +18,7 @@ class StatusPanel:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._result: Result | None = None
+        self._source = session.source
         self.caption = controls.text()
         self.figures = controls.text()
         """Always two lines, so that the controls below stay put. The other lines come and go."""
@@ -55,22 +56,24 @@ class StatusPanel:
 
     def _show_state(self, state: MicroscopeState | None) -> None:
         controls.say(self.caption, state.caption if state else "")
-        if not self._session.live:
+        if self._source != self._session.source or not self._session.live:
             self._timer.stop()
-            self._result = None
+            self._source, self._result = self._session.source, None
+            controls.say(self.remark, "")
+        if not self._session.live:
             camera = "Camera stopped" if state else "Camera not open"
             idle, scanning = f"{camera}\nPress Live or Snap", "Scanning\nThe stage moves by itself"
             controls.say(self.figures, scanning if self._session.scanner.running else idle)
-            controls.say(self.remark, "")
         elif not self._timer.isActive():
             self._timer.start(REFRESH_MS)
-            started = "Watching the folder" if state and state.stills else "Camera started"
-            controls.say(self.figures, f"{started}\nWaiting for the first frame")
+            watching = "Watching the folder\nWaiting for a new image"
+            started = "Camera started\nWaiting for the first frame"
+            controls.say(self.figures, watching if state and state.stills else started)
 
     def _refresh(self) -> None:
         if self._result is not None:
             found, state = self._result.segmentation, self._session.state
             counts = status.counts(len(found.cells), found.rbc_count)
             doing = "Watching the folder" if state and state.stills else self._session.rates()
-            controls.say(self.figures, f"{counts}\n{doing}")
+            controls.say(self.figures, f"In view: {counts}\n{doing}")
             controls.say(self.remark, found.reason or scale_warning(self._result, state))

@@ -146,7 +146,7 @@ def test_the_laboratory_sets_rows_keys_intervals_and_profile(user, monkeypatch):
     monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Yes)
     user.click(lab.reset)
     user.choose(lab.profile, "Off")
-    user.until_said(lab.learnt, "as shipped")
+    user.until_said(lab.learnt, "None is in use")
     assert lab.profile.choices == ("", "Bench 2")
     assert laboratory.load().conventions.reference_name == "Ward 3"
 

@@ -1,4 +1,5 @@
 import math
+import re
 from types import SimpleNamespace
 
 import numpy as np
@@ -24,6 +25,7 @@ def test_set_up_by_its_buttons_and_found_again_at_the_next_start(user, stand, to
     user.until_said(panel.doing, "The exposure is 3.")
     panel.empty.native.click()
     user.until_refused("cells in view")
+    user.until(lambda: user.shown.segmentation.rbc_count)  # An overexposed frame is blank too.
     stand.change(film=Film(-math.inf, -9000))
     user.until(lambda: "blank" in (user.shown.segmentation.reason or ""))
     panel.empty.native.click()
@@ -48,7 +50,7 @@ def test_the_flat_field_of_a_moving_slide_can_be_cancelled(user):
     panel = user.dock.setup
     user.live()
     panel.moving.native.click()
-    user.until(lambda: " 3 of 48" in panel.doing.value)
+    user.until(lambda: re.search(r" ([3-9]|\d\d) of 48", panel.doing.value))
     user.next_result()
     panel.cancel.native.click()
     user.until(lambda: panel.doing.value == "")
@@ -113,8 +115,10 @@ def test_a_scan_is_paused_ended_and_its_cells_are_found_again(user, stand, told,
     stand.move_to((0, 0))
     user.next_result()
     assert (stand.position_um, stand.focus_um) == ((0, 0), 0)
+    user.click(panel.section.heading)
     panel.scan.native.click()
     user.until(lambda: scanner.resumable)
+    user.until(lambda: panel.bar.visibleRegion().boundingRect() == panel.bar.rect())
     user.dock.count.start.native.click()
     user.until(lambda: panel.scan.text == "Go on")
     assert user.count.paused and not user.state.live

@@ -10,6 +10,7 @@ from napari_wbc.gui.counting.rows_editor import RowsEditor
 from napari_wbc.workflows.session import Session
 
 NO_PROFILE = "Off"
+WHY_A_PROFILE = "A profile learns your stain from the counts that you sign. None is in use."
 
 
 class LaboratoryPanel:
@@ -22,7 +23,9 @@ class LaboratoryPanel:
             "A profile learns your stain from the cells that you review", settings.use_profile
         )
         self.reset = controls.button("Reset…", "Forget what this profile has learnt", self._reset)
-        self.new_profile = controls.entry("Name of a new profile", "Enter makes it", self._create)
+        self.new_profile = controls.entry(
+            "Name a new profile, and press Enter", "Such as the stain's name", self._create
+        )
         self.learnt = controls.text()
         self.rows = RowsEditor(settings, self._attempt)
         self.new_row = controls.entry(
@@ -38,7 +41,7 @@ class LaboratoryPanel:
         self.sound = QCheckBox("Sounds")
         self.sound.clicked.connect(lambda on: settings.change(sound=on))
         self.folder = controls.text()
-        self.browse = controls.button("Folder for slides…", "For new counts", self._browse)
+        self.browse = controls.button("Another folder…", "For new counts", self._browse)
         learning = controls.above(
             controls.beside(self.profile, self.reset), self.learnt, self.new_profile
         )
@@ -53,8 +56,8 @@ class LaboratoryPanel:
             controls.Section("Profile", learning, expanded=True),
             controls.Section("Rows, keys and reference intervals", rows, expanded=False),
             self.sound,
-            self.browse,
             self.folder,
+            self.browse,
         )
         settings.changed.connect(self._show)
         self._show()
@@ -70,14 +73,12 @@ class LaboratoryPanel:
         held = (
             f"It holds {len(profile.examples)} reviewed cells, and learns from each signed count."
         )
-        controls.say(
-            self.learnt, held if profile.name else "The network types the cells as shipped."
-        )
+        controls.say(self.learnt, held if profile.name else WHY_A_PROFILE)
         self.rows.refresh()
         controls.show_text(self.reference_name, laboratory.conventions.reference_name)
         self.smudge.setChecked(laboratory.conventions.smudge_as_lymphocyte)
         self.sound.setChecked(laboratory.sound)
-        controls.say(self.folder, str(laboratory.records_folder))
+        controls.say(self.folder, f"Counts are kept in {laboratory.records_folder}")
 
     def _attempt(self, change: Callable[[], object]) -> None:
         self._session.attempt(change)

@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 from magicgui.widgets import PushButton
 from qtpy.QtCore import Qt, QTimer
-from qtpy.QtWidgets import QCheckBox, QSpinBox, QWidget
+from qtpy.QtWidgets import QCheckBox, QSpinBox
 
 from napari_wbc.gui import controls
 from napari_wbc.gui.counting.notices import Notices
 from napari_wbc.gui.counting.progress import Progress
 from napari_wbc.gui.counting.sounds import Sounds
+from napari_wbc.gui.counting.welcome import Welcome
 from napari_wbc.workflows.counting.bench import DEFAULT_TARGET
 from napari_wbc.workflows.counting.cues import Cue
 from napari_wbc.workflows.counting.slide_count import SlideCount, Stage
@@ -19,7 +20,7 @@ from napari_wbc.workflows.session import Session
 REFRESH_MS = 100
 MOST_CELLS = 99_999
 START = {
-    None: "Start",
+    None: "Start count",
     Stage.COUNTING: "Pause",
     Stage.PAUSED: "Resume",
     Stage.COMPLETE: f"{DEFAULT_TARGET} more",
@@ -28,7 +29,7 @@ START = {
 
 
 class CountPanel:
-    def __init__(self, session: Session, open_review: Callable[[], object], scan: QWidget) -> None:
+    def __init__(self, session: Session, open_review: Callable[[], object]) -> None:
         self._session = session
         self._bench = bench = session.bench
         self._shown: object = ()
@@ -39,7 +40,7 @@ class CountPanel:
         self.target = self._target_box()
         self.by_hand = QCheckBox("By hand")
         self.by_hand.setToolTip("A plain tally counter: you press a key for each cell")
-        self.start = controls.button("Start", "Start, pause or go on (F7 or Space)", self._go)
+        self.start = controls.button(START[None], "Start, pause or go on (F7 or Space)", self._go)
         self.review: PushButton = controls.button(
             "Review", "End here, check and sign (F8)", open_review
         )
@@ -54,19 +55,23 @@ class CountPanel:
         for button in (self.start, self.next, self.notices.same_slide, self.notices.unsaved.save):
             button.native.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.progress = Progress(bench)
+        self.welcome = Welcome(session, self.by_hand)
         self.silence = controls.text()
         self._overrides = controls.beside(self.thick, self.back)
         self._running = controls.above(
-            self.progress.bar, self.notices.widget, self.progress.gauges, self._overrides
+            self.progress.bar,
+            self.notices.widget,
+            self.progress.gauges,
+            self._overrides,
+            self.progress.tally,
         )
         self.widget = controls.above(
             controls.beside(self.name, label="Slide"),
             controls.beside(self.target, self.by_hand, label="Target"),
             controls.beside(self.start, self.review, self.next),
-            scan,
+            self.welcome.text,
             self.notices.unsaved.save,
             self._running,
-            self.progress.tally,
             self.silence,
         )
         self.sounds = Sounds(self.widget)

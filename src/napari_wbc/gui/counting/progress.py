@@ -4,7 +4,6 @@ from psygnal import Signal
 from qtpy.QtWidgets import QProgressBar
 
 from napari_wbc.counting import arithmetic
-from napari_wbc.counting.details import Details
 from napari_wbc.counting.differential import Differential
 from napari_wbc.gui import controls
 from napari_wbc.gui.counting.gauges import LastCell, Meter, TrackMap
@@ -38,11 +37,10 @@ class Progress:
         self.tally.pressed.connect(bench.press)
 
     def show(self, count: SlideCount | None) -> None:
-        laboratory = self._bench.settings.laboratory
         if count is None:
             self._shown = ()
-            self._show_tally(Differential(Details(conventions=laboratory.conventions)))
             return
+        laboratory = self._bench.settings.laboratory
         differential, observation = count.differential, count.observation
         self.focus.show_fault(observation.blur)
         self.monolayer.show_fault(observation.thickness)

@@ -26,7 +26,8 @@ class RecentSlides:
         )
         self.list.itemDoubleClicked.connect(self.open.native.click)
         self.browse = controls.button("Other file…", "Open any slide's record", self._browse)
-        self.widget = controls.above(self.list, controls.beside(self.open, self.browse))
+        self.none = controls.text()
+        self.widget = controls.above(self.none, self.list, controls.beside(self.open, self.browse))
         self.section = controls.Section("Recent slides", self.widget, expanded=False)
         self.section.heading.toggled.connect(self._read)
         session.bench.opened.connect(self._fold)
@@ -45,6 +46,9 @@ class RecentSlides:
         self.list.addItems([wording.summary(slide) for slide in slides])
         self.list.setCurrentRow(0)
         self.open.enabled = bool(slides)
+        self.list.setVisible(bool(slides))
+        controls.say(self.none, "" if slides else "No slide has been counted yet.")
+        self.section.scroll_into_view()
 
     def _open_chosen(self) -> None:
         if (row := self.list.currentRow()) >= 0:

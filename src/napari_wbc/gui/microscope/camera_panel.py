@@ -38,6 +38,7 @@ class CameraPanel:
             "On a manual stand, say which objective is in place",
             lambda name: session.adjust(lambda m: m.set_objective(name)),
         )
+        self.objective.native.setPlaceholderText("Not chosen")
         self.fill: CheckBox = CheckBox(value=True, text="Show the live masks (H)")
         for button in (self.live, self.snap):
             button.native.setMinimumHeight(controls.BUTTON_HEIGHT_PX)
@@ -85,7 +86,7 @@ class CameraPanel:
 
     def _show(self, state: MicroscopeState | None) -> None:
         self._show_source()
-        self.live.text = "Stop" if self._session.live else "Live"
+        self.live.text = "Stop camera" if self._session.live else "Live"
         self.exposure.enabled = self.objective.enabled = state is not None
         self._exposure_row.native.setVisible(state is None or state.exposure_ms is not None)
         if state is not None:

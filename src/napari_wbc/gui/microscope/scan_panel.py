@@ -16,6 +16,11 @@ READY = (
     "Focus on the monolayer, then press Scan. The stage moves by itself, and the focus by up to"
     f" {RANGE_UM:g} µm."
 )
+# napari's own has so much padding that a thin bar shows nothing.
+BAR_STYLE = """
+QProgressBar { border: none; background: rgba(128, 128, 128, 50); padding: 0; }
+QProgressBar::chunk { background: #3d8fd9; }
+"""
 
 
 class ScanPanel:
@@ -36,7 +41,8 @@ class ScanPanel:
         self.stop = controls.button("End scan", "The count keeps its cells", self._scanner.stop)
         self.bar = QProgressBar()
         self.bar.setTextVisible(False)
-        self.bar.setFixedHeight(8)
+        self.bar.setFixedHeight(4)
+        self.bar.setStyleSheet(BAR_STYLE)
         self.text = controls.text()
         self._size_row = controls.beside(self.width, self.height, label="Area, mm")
         panel = controls.above(
@@ -46,12 +52,18 @@ class ScanPanel:
         self.section.hide()
         session.state_changed.connect(self._follow_state)
         self._scanner.changed.connect(self._show)
+        session.bench.opened.connect(self._keep_in_view)
         self._show()
 
     def _follow_state(self, state: MicroscopeState | None) -> None:
         """A microscope that has just failed keeps its scan in view, to go on with."""
         if state is not None:
             self.section.setVisible(state.motorized)
+
+    def _keep_in_view(self) -> None:
+        """A new count's tally would push Pause scan off a small screen."""
+        if self._scanner.running:
+            self.section.scroll_into_view()
 
     def _toggle_corner(self) -> None:
         if self._scanner.corner_um is None:

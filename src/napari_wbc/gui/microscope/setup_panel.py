@@ -27,6 +27,7 @@ class SetupPanel:
     def __init__(self, viewer: Viewer, session: Session, live_layers: LiveLayers) -> None:
         self._viewer, self._session, self._live_layers = viewer, session, live_layers
         self._bar_shown = False
+        self._optics: object = None
         self.colors = controls.Menu(
             "Right when nuclei are purple-blue; “napari-wbc doctor” can tell",
             lambda colors: self._change(colors=Colors(colors)),
@@ -122,6 +123,9 @@ class SetupPanel:
 
     def _show(self, state: MicroscopeState | None) -> None:
         self.widget.setEnabled(state is not None)
+        if (optics := (self._session.source, state and state.objective)) != self._optics:
+            self._optics = optics
+            self.line.end()  # or it would give one objective's size to another
         self._show_line()
         if state is None:
             controls.say(self.flat, "Press Live to set the microscope up.")

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from magicgui.widgets import PushButton
-from qtpy.QtCore import QStandardPaths, QUrl
+from napari.utils import history
+from qtpy.QtCore import QUrl
 from qtpy.QtGui import QDesktopServices
 from qtpy.QtWidgets import QCheckBox, QFileDialog, QLabel, QLineEdit, QPlainTextEdit
 
@@ -95,16 +96,16 @@ class Signing:
         if not self._take_wbc():
             return
         differential = self._count.differential
-        folder = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation)
-        offered = Path(folder, report.report_name(differential) + ending)
+        offered = Path(history.get_save_history()[0], report.report_name(differential) + ending)
         chosen, _ = QFileDialog.getSaveFileName(
             self.widget, "Save as", str(offered), f"{kind} (*{offered.suffix})"
         )
         if chosen:
+            history.update_save_history(chosen)
             path = Path(chosen)
             self._session.store(lambda: write(differential, path), lambda _: self._saved(path))
 
     def _saved(self, path: Path) -> None:
-        self._say(f"Saved as {path.name}.")
+        self._say(f"Saved as {path.name}, in {path.parent}")
         if path.suffix == ".html":
             QDesktopServices.openUrl(QUrl.fromLocalFile(str(path)))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from magicgui.widgets import PushButton
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtGui import QCloseEvent, QShowEvent
-from qtpy.QtWidgets import QHBoxLayout, QSlider, QSplitter, QWidget
+from qtpy.QtWidgets import QHBoxLayout, QLabel, QSlider, QSplitter, QWidget
 
 from napari_wbc.counting import arithmetic
 from napari_wbc.counting.cells import VIEW_PX, View
@@ -27,6 +27,9 @@ from napari_wbc.workflows.session import Session
 REFRESH_MS = 150
 COLUMNS_PX = (250, 690, 390)
 HINT = "A type's key retypes the chosen cells, Delete drops and Enter restores them. Space scrolls."
+SIGNED = "This count is signed, and cannot be changed. Report… opens it for printing."
+LEARN = "Teach the profile the cells you typed, and type the others again"
+NO_LEARNING = "Simulated cells, and counts by hand, teach a profile nothing"
 
 
 class ReviewWindow(QWidget):
@@ -53,9 +56,7 @@ class ReviewWindow(QWidget):
             "Restore", "Count the chosen cells after all (Enter)", self._restore
         )
         self.undo: PushButton = controls.button("Undo", "The last change (Ctrl+Z)", self._undo)
-        self.learn = controls.button(
-            "Learn", "Teach the profile the cells you typed, and type the others again", self._learn
-        )
+        self.learn = controls.button("Learn", LEARN, self._learn)
         self.go_back = controls.button("Go to this cell", "Move the stage to it", self._go_back)
         self.back = controls.button("Back to the count", "Close the review (Esc)", self.close)
         self.next_slide: PushButton = controls.button("Next slide", "F9", session.bench.next_slide)
@@ -95,7 +96,10 @@ class ReviewWindow(QWidget):
         self.signing.refresh()
         self.undo.enabled = not self._review.signed
         self.learn.enabled = not (details.simulated or details.by_hand)
-        self._show_buttons()
+        self.learn.tooltip = LEARN if self.learn.enabled else NO_LEARNING
+        if self._review.signed and self.message.value == HINT:
+            self._say(SIGNED)
+        self._describe_choice()
 
     def discard(self) -> None:
         self._keys.detach()
@@ -108,7 +112,7 @@ class ReviewWindow(QWidget):
         self._timer.start(REFRESH_MS)
         if event and not event.spontaneous():
             self._review.begin()
-            self._say(HINT)
+            self._say(SIGNED if self._review.signed else HINT)
             self.refresh()
             unsure = [cell.id for _, cell in self.gallery.tiles.items if cell and cell.unsure]
             self.gallery.select([i for i in unsure if self.count.differential[i].counted][:1])
@@ -136,7 +140,9 @@ class ReviewWindow(QWidget):
         splitter = QSplitter()
         for column in (
             controls.above(self.total, self.groups, self.tally, leave),
-            controls.above(controls.beside(*tools, size), self.gallery, self.message),
+            controls.above(
+                controls.beside(*tools, QLabel("Size"), size), self.gallery, self.message
+            ),
             controls.above(
                 self.unsaved.save,
                 self.field,
@@ -190,6 +196,10 @@ class ReviewWindow(QWidget):
     def _show_choice(self) -> None:
         cells = self.gallery.selected
         self.field.show_cell(cells[0] if cells else None)
+        self._describe_choice()
+
+    def _describe_choice(self) -> None:
+        cells = self.gallery.selected
         words = f"{len(cells)} cells are chosen." if cells else ""
         if len(cells) == 1:
             hint = " Click a missed cell to add it." if cells[0].view else ""
