@@ -9,10 +9,7 @@ from typing import Annotated
 
 import typer
 
-from napari_wbc.cli.console import (
-    fail,
-    stdout,
-)
+from napari_wbc.cli.console import fail, stdout
 from napari_wbc.cli.count import count_command
 from napari_wbc.cli.doctor import doctor_command
 from napari_wbc.cli.evaluate import evaluate_command
@@ -39,7 +36,12 @@ app.command("evaluate")(evaluate_command)
 def main(
     context: typer.Context,
     config: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A Micro-Manager configuration to open.")
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="A Micro-Manager configuration to open, or the name of a shipped one, such as"
+            " bx51_basler or simulated_smear.",
+        ),
     ] = None,
     show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
@@ -57,10 +59,14 @@ def main(
 
 
 def _open_viewer(config: Path | None) -> None:
-    if config and not config.is_file():
-        fail(f"{config}: There is no such configuration file.")
+    from napari_wbc.workflows.sources import Configuration
+
+    try:
+        config = config and Configuration.named(config).path
+    except FileNotFoundError as error:
+        fail(str(error))
     if sys.platform == "linux" and not any(map(os.environ.get, DISPLAY_VARIABLES)):
-        fail("There is no display to open napari on; segment and evaluate work without one.")
+        fail("There is no display to open napari on; the other commands work without one.")
     try:
         from napari_wbc.gui import launch
 
