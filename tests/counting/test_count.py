@@ -211,3 +211,10 @@ def test_a_signed_count_refuses_more_frames():
     differential.sign("A. Reader")
     with pytest.raises(ValueError, match="signed"):
         count([field(LONE[1])], into=differential)
+
+
+def test_white_cells_with_no_red_cell_between_them_are_counted(data):
+    slide = TiledSlide(data, "jtsc", seed=1)
+    for middle in (4 + 7j, 4 + 14j, 9 + 5j, 9 + 11j):
+        rgb = slide.picture(middle * slide.rbc_px, (440, 585), 1)
+        assert len(count([rgb]).cells) >= 9

@@ -26,7 +26,7 @@ _SCALES = 1, 0.89, 1.12, 0.79, 1.26
 _TURNS = [cmath.rect(1, np.radians(degrees)) for degrees in (-8, -4, 4, 8)]
 _LIKELY, _CANDIDATES = 0.72, 3
 # The cell in the middle makes any two surroundings alike, so they must agree better than fields.
-_CONVINCING, _MIN_CORRELATION = 4.8, 0.7
+_CONVINCING, _CLOSE, _MIN_CORRELATION = 4.8, 0.8, 0.7
 # With few cells round it, the grain of its own chromatin must agree as well.
 _SAME_GRAIN = 0.55
 _GRAIN_PX, _GRAIN_PLAY_PX = VIEW_RBC_PX // 2, VIEW_RBC_PX // 6
@@ -111,9 +111,8 @@ class Memory(Generic[T]):
             scale = there.pattern.step_px / here.step_px / abs(best_scale)
             upright = here.turned(cmath.phase(best_scale), point)
             match = refine(upright, there.pattern, Transform(scale, there.point - scale * point))
-            if _fits(match, point, there) and (
-                match.evidence >= _CONVINCING or looks_the_same(cell)
-            ):
+            convincing = match.evidence >= _CONVINCING and match.correlation >= _CLOSE
+            if _fits(match, point, there) and (convincing or looks_the_same(cell)):
                 way = match.transform.then(there.place.transform)
                 return Recognition(cell, Link(there.place.landmark, way))
         return None
