@@ -37,6 +37,8 @@ _NEAREST = cv2.INTER_NEAREST_EXACT
 _GLASS_WITHIN = 4
 # White cells count as this thickness, however they are packed.
 _MONOLAYER = 0.45
+# A small view may happen on one clump, so this many red cells' squares of monolayer are added.
+_DOUBT_RBCS = 8
 
 
 def blur(rgb: RGB, rbc_diameter_px: float) -> float:
@@ -74,7 +76,9 @@ def thickness(rgb: RGB, segmentation: Segmentation) -> float:
     bare = shapes.as_mask(density < 0.4 * _ranked(density[red], 0.2))
     shore = red & (cv2.dilate(bare, np.ones((3, 3), np.uint8)) > bare)
     one_cell = max(_ranked(density[shore if shore.any() else red], 0.5), MIN_DENSITY)
-    return float(np.where(nucleus | cytoplasm, _MONOLAYER, density / one_cell).mean())
+    layers = np.where(nucleus | cytoplasm, _MONOLAYER, density / one_cell)
+    doubt_px = _DOUBT_RBCS * _FILM_RBC_PX**2
+    return float((layers.sum() + _MONOLAYER * doubt_px) / (layers.size + doubt_px))
 
 
 def within_rim(segmentation: Segmentation) -> tuple[slice, slice]:

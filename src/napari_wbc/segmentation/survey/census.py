@@ -198,7 +198,7 @@ def _are_white(discs: Discs, colors: Gray) -> NDArray[np.bool_]:
     if np.count_nonzero(radii > radii.max() / 2) <= _FEW:
         alone = not white[radii >= 0.6 * radii.max()].any()
         white |= purples > (NUCLEAR_PURPLE if alone else 2 * NUCLEAR_PURPLE)
-    if white.sum() >= _FEW / 2:
+    elif white.sum() >= _FEW / 2:
         # With no red cell in view, the palest white cell has been taken for one.
         large = ~white & (radii > 0.8 * np.median(radii[white]))
         if 3 * large.sum() <= white.sum():

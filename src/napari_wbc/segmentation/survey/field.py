@@ -57,5 +57,5 @@ def survey(rgb: RGB, pixel_size_um: float | None = None, white_above: float = ma
     glass = find_glass(rgb)
     stained_share = check_colors(rgb, glass)
     census = take_census(rgb, glass, white_above)
-    scale = check_cells(rgb.shape, stained_share, census, choose_scale(census, pixel_size_um))
+    scale = check_cells(glass, stained_share, census, choose_scale(census, pixel_size_um))
     return Field(rgb, glass, census, scale)

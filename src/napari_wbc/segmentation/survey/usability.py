@@ -25,7 +25,6 @@ _ROUND_IN_CROP, _ROUND_IN_FIELD, _MANY_CELLS = 0.005, 0.06, 25
 _MIN_RBC_PX = 12
 
 _NO_SMEAR = "This does not look like the thin part of a stained blood smear."
-_BLANK = "The field is blank; move to the smear, or focus."
 
 
 class UnusableFieldError(ValueError):
@@ -48,8 +47,6 @@ def check_colors(rgb: RGB, glass: Glass) -> float:
     if glass.hidden is not None:
         lit = window.sample_overview(glass.hidden, glass.frame_shape) < 128
     stained = green > 1.5 * MIN_DENSITY
-    if not stained.any() and glass.colors.mean() > _SATURATED_LEVEL:
-        raise UnusableFieldError("The field is saturated; shorten the exposure or dim the lamp.")
     dyed = stained & (green > 0.52 * (red + blue)) & (1.35 * green > blue)
     if stained.mean() > _DUST_SHARE and (
         dyed.sum() < _MIN_DYED_SHARE * stained.sum()
@@ -59,23 +56,27 @@ def check_colors(rgb: RGB, glass: Glass) -> float:
     ):
         raise UnusableFieldError(_NO_SMEAR)
     if not dyed.any():
-        raise UnusableFieldError(_BLANK)
+        raise _empty(glass)
     return float(stained.mean())
 
 
-def check_cells(
-    shape: tuple[int, ...], stained_share: float, census: Census, scale: Scale | None
-) -> Scale:
+def check_cells(glass: Glass, stained_share: float, census: Census, scale: Scale | None) -> Scale:
     """Raise unless the shapes are cells, and large enough."""
     if scale is None or scale.rbc_diameter_px < _MIN_RBC_PX:
         if stained_share <= _DUST_SHARE:
-            raise UnusableFieldError(_BLANK)
+            raise _empty(glass)
         if scale is None:
             raise UnusableFieldError(_NO_SMEAR)
         raise UnusableFieldError(
             "The red cells are too small: they must be 15 px across; use a stronger objective."
         )
-    cells = stained_share * shape[0] * shape[1] / scale.rbc_diameter_px**2
+    cells = stained_share * glass.frame_shape[0] * glass.frame_shape[1] / scale.rbc_diameter_px**2
     if census.round_share < (_ROUND_IN_FIELD if cells > _MANY_CELLS else _ROUND_IN_CROP):
         raise UnusableFieldError(_NO_SMEAR)
     return scale
+
+
+def _empty(glass: Glass) -> UnusableFieldError:
+    if glass.colors.mean() > _SATURATED_LEVEL:
+        return UnusableFieldError("The field is saturated; shorten the exposure or dim the lamp.")
+    return UnusableFieldError("The field is blank; move to the smear, or focus.")
