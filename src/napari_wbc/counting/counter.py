@@ -11,7 +11,7 @@ from napari_wbc.counting.differential import Differential
 from napari_wbc.counting.doubt import Doubt
 from napari_wbc.counting.listing import Typist
 from napari_wbc.counting.observation import Observation
-from napari_wbc.counting.places import Link
+from napari_wbc.counting.places import Link, Transform
 from napari_wbc.counting.roster import Roster
 from napari_wbc.counting.tracking.atlas import Atlas
 from napari_wbc.counting.tracking.sights import Eye, Sight
@@ -145,9 +145,7 @@ class Counter:
             self._coverage.close_gap(now_s)
 
         counted: tuple[int, ...] = ()
-        # A soft frame that follows on no other may be from the middle of a jump.
-        in_flight = self._is_first_glimpse and not still and sight.blur > MAX_BLUR / 2
-        if place and not (refusal or self.paused or in_flight or sight.misjudged):
+        if place and not (refusal or self.paused or self._expects_better(sight, place, still)):
             counted = self._count(sight, place)
         message = _REFUSALS.get(refusal, segmentation.reason or "") if refusal else ""
         return Observation(
@@ -181,6 +179,14 @@ class Counter:
             self._eye.settle(sight)
             self._doubt.placed(sight, now_s)
         return sight, tracker.place
+
+    def _expects_better(self, sight: Sight, place: Link, still: bool) -> bool:
+        """Whether to leave a doubtful frame's cells to another. A still may be the only one."""
+        if still:
+            is_new_ground = place.transform == Transform()
+            return sight.misjudged and not is_new_ground
+        # A soft frame that follows on no other may be from the middle of a jump.
+        return sight.misjudged or (self._is_first_glimpse and sight.blur > MAX_BLUR / 2)
 
     def _count(self, sight: Sight, place: Link) -> tuple[int, ...]:
         if sight.thickness > MAX_THICKNESS and not self.differential.details.thick_allowed:
