@@ -2,6 +2,7 @@ import gc
 import weakref
 
 import numpy as np
+from qtpy.QtGui import QOpenGLContext
 
 from napari_wbc.gui.preparation import Preparation
 
@@ -14,3 +15,14 @@ def test_old_objects_are_spared_collections_but_an_old_layer_is_still_freed(view
     viewer.add_image(np.ones((8, 8)))  # napari holds on to the last layer that was selected.
     del viewer.layers[0]
     qtbot.waitUntil(lambda: pixels() is None, timeout=60_000)
+
+
+def test_a_layer_is_removed_in_the_canvas_s_own_opengl_context(user):
+    user.show_window(canvas=True)
+    canvas, current = user.viewer.window._qt_viewer.canvas.native, []
+    user.viewer.add_image(np.zeros((8, 8)))
+    user.until(canvas.isValid)
+    user.layers.events.removed.connect(lambda _: current.append(QOpenGLContext.currentContext()))
+    canvas.doneCurrent()
+    user.layers.clear()
+    assert current == [canvas.context()]

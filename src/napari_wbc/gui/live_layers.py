@@ -13,7 +13,7 @@ from napari_wbc.counting.observation import Mark
 from napari_wbc.gui import layer_updates, overlays, placement
 from napari_wbc.gui.counting import rings
 from napari_wbc.gui.overlays import NAMES, TYPES_NAME
-from napari_wbc.gui.preparation import Preparation
+from napari_wbc.gui.preparation import Preparation, guard_removals
 from napari_wbc.workflows.analysis import Result
 from napari_wbc.workflows.counting import captions
 
@@ -39,6 +39,7 @@ class LiveLayers:
         """A viewer has one set, so that a dock that is opened again goes on with it."""
         Preparation.once(viewer)
         if viewer not in cls._by_viewer:
+            guard_removals(viewer)
             cls._by_viewer[viewer] = cls(weakref.proxy(viewer))
         return cls._by_viewer[viewer]
 

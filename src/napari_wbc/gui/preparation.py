@@ -1,4 +1,4 @@
-"""What is done once, while the first dock opens, so that it never stops the window later."""
+"""What is done once, while a dock opens, so that nothing stops the window later."""
 
 import gc
 import weakref
@@ -43,6 +43,15 @@ class Preparation:
         if event.value in self._old_layers:
             self._old_layers.clear()
             QTimer.singleShot(0, self._set_aside)
+
+
+def guard_removals(viewer: Viewer) -> None:
+    """When a layer goes, napari sends OpenGL whatever is waiting, as a live frame mostly is.
+
+    It does so in whichever context is current, and after a repaint that is Qt's own.
+    """
+    canvas = weakref.proxy(viewer.window._qt_viewer.canvas.native)
+    viewer.layers.events.removing.connect(lambda _: canvas.makeCurrent())
 
 
 def _load_what_layers_need() -> None:
