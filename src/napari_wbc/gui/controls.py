@@ -102,6 +102,8 @@ class Section(QWidget):
 def button(text: str, tooltip: str, clicked: Callable[[], object]) -> PushButton:
     widget = PushButton(text=text, tooltip=tooltip)
     widget.native.clicked.connect(lambda: clicked())
+    # A button with the focus passes it on, when hidden or by an arrow key, to a field or a list.
+    widget.native.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     return widget
 
 

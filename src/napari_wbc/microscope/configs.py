@@ -21,10 +21,22 @@ DEMO_CAMERA = CONFIG_FOLDER / "demo_camera.cfg"
 DEVICE_INTERFACE: int = PYMMCORE_DIV
 """A Micro-Manager's adapters load only if it has the same."""
 
-# Three frames of 20 megapixels. Only the newest is read, and UniMMCore's default is 1 GiB.
-BUFFER_MB = 250
+# Only the newest frame is read, and the default is up to 1 GiB.
+BUFFER_FRAMES, LEAST_BUFFER_MB = 4, 16
+# A Python camera's frames may change in size, and its buffer takes memory only as it fills.
+PYTHON_BUFFER_MB = 250
 # The core still calls back into Python just after unloading, which crashes an exiting interpreter.
 UNLOAD_S = 0.1
+
+
+def size_buffer(core: CMMCorePlus) -> None:
+    """Fit the buffer to the camera's frames as they are set now."""
+    if isinstance(core, UniMMCore) and core.isPyDevice(core.getCameraDevice()):
+        size_mb = PYTHON_BUFFER_MB
+    else:
+        size_mb = max(LEAST_BUFFER_MB, BUFFER_FRAMES * core.getImageBufferSize() // 2**20 + 1)
+    if size_mb != core.getCircularBufferMemoryFootprint():
+        core.setCircularBufferMemoryFootprint(size_mb)
 
 
 def bx51_configurations() -> list[Path]:
@@ -43,7 +55,7 @@ def load(config: Path) -> CMMCorePlus:
     core = UniMMCore(adapter_paths=[*usable, mm_test_adapters.device_adapter_path()])
     try:
         load_from_string(core, text)
-        core.setCircularBufferMemoryFootprint(BUFFER_MB)
+        size_buffer(core)
     except Exception as error:
         unload(core)
         raise MicroscopeError(_why_not_loaded(config, error)) from error

@@ -83,6 +83,8 @@ class Microscope(Camera):
         if self._acquisition is None:
             with blaming("camera"):
                 check_colors(self.core.getNumberOfComponents(), self.setup.colors)
+                if not self._borrowed:
+                    configs.size_buffer(self.core)
                 self._acquisition = Acquisition(self.core, shared=self._borrowed)
             if self._watch:
                 self._watch.start()

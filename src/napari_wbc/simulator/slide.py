@@ -1,9 +1,10 @@
 """An endless slide: any field of it, and the truth about that field."""
 
 import math
+import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import cv2
 import numpy as np
@@ -73,7 +74,8 @@ class Slide:
         self._stain = STAINS[stain]
         self._blood = BLOODS[blood] if shares is None else replace(BLOODS[blood], shares=shares)
         self._layout = Layout(seed, self._blood, film)
-        self._tile = lru_cache(_CACHED_TILES)(self._paint)
+        # Weakly, so that a slide that is dropped frees its tiles at once.
+        self._tile = lru_cache(_CACHED_TILES)(partial(Slide._paint, weakref.proxy(self)))
         self._sprites = lru_cache(_CACHED_WHITE_CELLS)(_draw)
 
     def render(

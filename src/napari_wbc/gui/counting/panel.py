@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from magicgui.widgets import PushButton
-from qtpy.QtCore import Qt, QTimer
+from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QCheckBox, QSpinBox
 
 from napari_wbc.gui import controls
@@ -51,9 +51,6 @@ class CountPanel:
         self.thick.clicked.connect(self._allow_thick)
         self.back = controls.button("Undo", "The last cell or type (Backspace)", self.undo)
         self.notices: Notices = Notices(session, self.next_slide)
-        # A button that is hidden or disabled would pass the focus on, perhaps to a text field.
-        for button in (self.start, self.next, self.notices.same_slide, self.notices.unsaved.save):
-            button.native.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.progress = Progress(bench)
         self.welcome = Welcome(session, self.by_hand)
         self.silence = controls.text()
