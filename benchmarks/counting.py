@@ -46,7 +46,7 @@ def real(width: float, rates: list[int]) -> None:
 
 
 def simulated(blood: str) -> None:
-    for fps, cells in (7, 1000), (30, 100):
+    for fps, cells in (7, 1000 if blood in ("normal", "leukemia") else 400), (30, 100):
         slide = SimulatedSlide(blood, cells, seed=fps)
         report(blood, film(slide, view(slide, WIDE), [fps], seed=1), {})
 
@@ -55,7 +55,7 @@ def leukopenia() -> None:
     """A thousand of its cells lie in 50,000 fields, so only a few are met in a battlement."""
     slide = SimulatedSlide("leukopenia", 5, seed=1)
     report("leukopenia, battlement", film(slide, view(slide, WIDE), [7], brisk=True), {})
-    for fps, cells in (7, 250), (30, 40):
+    for fps, cells in (7, 200), (30, 25):
         slide = SimulatedSlide("leukopenia", cells, seed=fps)
         side = slide.extent.real
         stops = [c.middle for c in slide.cells() if 0 < c.middle.real < side > c.middle.imag > 0]
