@@ -109,7 +109,7 @@ def is_whole(cell: Cell, sight: Sight) -> bool:
     )
     # What is left of a cut cell may look round, but it is small.
     radius = max(radius_px(cell), _SMALLEST_RADIUS * sight.rbc_diameter_px)
-    only_grazes = not nucleus and 0 < cytoplasm <= _GRAZING_CHORD * radius
+    only_grazes = bool(not nucleus and 0 < cytoplasm <= _GRAZING_CHORD * radius)
     return _margin_px(cell, sight) >= _GRAZING * radius and (only_grazes or not cell.cut_off)
 
 

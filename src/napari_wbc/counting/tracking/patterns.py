@@ -56,7 +56,7 @@ class Pattern:
         band = blur(light, _FINE_PX) - blur(light, _COARSE_PX)
         if not sketch.all():
             band *= cv2.erode(sketch, np.ones((SKETCH_RBC_PX + 2,) * 2, np.uint8)) > 0
-        contrast = cv2.norm(band, cv2.NORM_L1) / max(np.count_nonzero(band), 1)
+        contrast = cv2.norm(band, cv2.NORM_L1) / max(int(np.count_nonzero(band)), 1)
         # Squashed, a pale red cell weighs as much as a dark nucleus.
         values = np.tanh(band * np.float32(1 / max(contrast, 2 * _MIN_CONTRAST)))
         return cls(values, step_px, (step_px - 1) * (0.5 + 0.5j), contrast < _MIN_CONTRAST)
@@ -72,7 +72,7 @@ class Pattern:
     @cached_property
     def smooth(self) -> Gray:
         """Blurred until it forgives a tenth of a red cell."""
-        return blur(self.values, 1.0) * (self.values != 0)
+        return np.asarray(blur(self.values, 1.0) * (self.values != 0), np.float32)
 
     def cut(self, center: complex, extent: complex) -> "Pattern":
         """The part of it that lies in a box, which may be none."""
