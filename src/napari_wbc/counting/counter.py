@@ -176,7 +176,7 @@ class Counter:
                 self._is_first_glimpse = len(tracker.atlas) > 0
                 tracker.start_island(sight)
         if tracker.place is not None:
-            self._eye.settle(sight)
+            self._eye.settle(sight, tracker.place.landmark)
             self._doubt.placed(sight, now_s)
         return sight, tracker.place
 

@@ -21,6 +21,7 @@ _SHARPER = 0.004
 _MORE_SURROUNDINGS = 1.3
 # A cell seen whole for this many frames needs as many more to be split in two.
 _MAX_HEAD_START = 4.0
+_MANY_MISSING = 4
 
 
 class Roster:
@@ -71,7 +72,9 @@ class Roster:
             if first in seen and second in seen:
                 seen[first].company.add(seen[second])
                 seen[second].company.add(seen[first])
-        for known, cover in pairs.missing:
+        # Cells do not vanish all together: such a frame was segmented badly.
+        has_failed = len(pairs.missing) >= max(_MANY_MISSING, len(pairs.found))
+        for known, cover in () if has_failed else pairs.missing:
             if known not in present and known in self._at[known.landmark]:
                 if cover in seen and self._are_twins(known, seen[cover]):
                     self._merge(known, seen[cover])

@@ -12,8 +12,8 @@ from napari_wbc.counting.tracking.patterns import SKETCH_RBC_PX, Pattern
 from napari_wbc.segmentation.shapes import Gray
 
 # On real smears, the best shift between unrelated places reaches an evidence of 3.5 where they are
-# small, or a correlation of 0.5 where they are large. One place correlates above 0.8.
-_CONVINCING, _MIN_CORRELATION = 4.1, 0.65
+# small, and streaked cells in rows a correlation of 0.7. One place correlates above 0.8.
+_CONVINCING, _MIN_CORRELATION = 4.1, 0.75
 # Any two round cells correlate this well, so a better figure is no further evidence.
 _TOP_CORRELATION = 0.93
 # No other shift can do better.

@@ -79,6 +79,7 @@ class Eye:
     def __init__(self, steps_px: list[float]) -> None:
         """`steps_px` are the scales of earlier sketches, the latest last."""
         self._steps_px = steps_px
+        self._landmark: int | None = None
         self._recent_px: deque[float] = deque(maxlen=_RECENT_FIELDS)
 
     def look(self, frame: Frame, segmentation: Segmentation) -> Sight:
@@ -98,9 +99,13 @@ class Eye:
             quality.thickness(frame.rgb, segmentation),
         )
 
-    def settle(self, sight: Sight) -> None:
-        """Learn the red cells' size from a frame whose place is known."""
+    def settle(self, sight: Sight, landmark: int) -> None:
+        """Learn the red cells' size from a frame that lies on this landmark."""
+        # A long rest on one odd field must not outvote all the fields before it.
+        if landmark == self._landmark and len(self._recent_px) == _RECENT_FIELDS:
+            return
         if sight.blur <= quality.MAX_BLUR and sight.segmentation.rbc_diameter_px is not None:
+            self._landmark = landmark
             self._recent_px.append(sight.segmentation.rbc_diameter_px)
             if len(self._recent_px) > _RECENT_FIELDS // 3:
                 self._choose_step()
