@@ -10,7 +10,7 @@ def test_with_no_count_open_the_tab_says_what_to_do_and_where_the_last_one_went(
     user.until_said(recent.none, "No slide has been counted yet")
     user.type(panel.name, "A1")
     user.until(panel.progress.tally.isVisible)
-    assert not panel.welcome.text.native.isVisible()
+    user.until(lambda: not panel.welcome.text.native.isVisible())
     user.press("F9")
     user.until_said(panel.welcome.text, "kept under Recent slides, as a draft")
     user.click(recent.section.heading)
