@@ -2,7 +2,7 @@
 
 NAPARI_WBC_DATA=... uv run python benchmarks/counting.py [PART...]
 
-The parts are real, narrow, rest and the simulator's kinds of blood. All take about an hour.
+The parts are real, narrow, rest and the simulator's kinds of blood. All take about 45 minutes.
 """
 
 import os
