@@ -5,7 +5,8 @@ from scipy import ndimage
 
 from napari_wbc.segmentation import shapes
 from napari_wbc.segmentation.cells.bands import label_in_bands
-from napari_wbc.segmentation.threads import in_parallel
+from napari_wbc.segmentation.cells.ring_votes import ring_votes
+from napari_wbc.segmentation.runs import painted, runs_of
 from napari_wbc.segmentation.windows import Window
 
 quick = settings(max_examples=60, deadline=None, derandomize=True, database=None)
@@ -46,9 +47,46 @@ def test_a_large_frame_is_shrunk_without_being_moved():
     assert np.abs(errors.mean(axis=0)).max() < 0.15
 
 
-def test_work_that_is_shared_out_comes_back_in_order():
-    sizes = range(0, 50000, 1000)
-    assert in_parallel(lambda size: np.arange(size).size, sizes, 1) == list(sizes)
+@quick
+@given(masks)
+def test_an_image_comes_back_from_its_runs(mask):
+    ids = mask * np.random.default_rng(0).integers(1, 4, mask.shape, np.int32)
+    assert np.array_equal(painted(runs_of(ids), ids.shape), ids)
+    assert shapes.areas(ids, 4).tolist() == [0, *np.bincount(ids.ravel(), minlength=4)[1:]]
+
+
+@quick
+@given(masks, st.integers(1, 6))
+def test_a_peak_is_the_first_of_the_highest_within_reach(mask, reach):
+    height = shapes.depth(mask)
+    ranks = height.astype(float) - 1e-7 * np.arange(mask.size).reshape(mask.shape)
+    highest = ranks == ndimage.maximum_filter(ranks, 2 * reach + 1, mode="nearest")
+    assert np.array_equal(shapes.peaks(height, reach, 1), np.argwhere(highest & (height >= 1)))
+
+
+@quick
+@given(masks)
+def test_the_flood_gives_each_pixel_a_nearest_marker(mask):
+    markers = np.zeros(mask.shape, np.int32)
+    markers.flat[::7] = 1 + np.arange(markers.flat[::7].size) % 3
+    ids, waiting = shapes.watershed(markers, mask), mask > 0
+    assert not ids[~waiting].any()
+    floods = np.array([(markers == label) & waiting for label in (1, 2, 3)])
+    while (new := floods.any(axis=0) & waiting).any():
+        assert ids[new].all()
+        assert floods[(ids[new] - 1, *np.nonzero(new))].all()
+        waiting &= ~new
+        floods = np.array([ndimage.binary_dilation(flood) & (mask > 0) for flood in floods])
+    assert not ids[waiting].any()
+
+
+def test_a_red_cell_s_middle_wins_most_of_a_ring_s_votes_wherever_it_lies():
+    rows, cols = np.indices((60, 90))
+    for middle in ((10, 10), (30, 47), (49, 79)):
+        cell = np.hypot(rows - middle[0], cols - middle[1]) <= 7.5
+        votes = ring_votes(cell.astype(np.float32))
+        assert np.unravel_index(votes.argmax(), votes.shape) == middle
+        assert 0.7 < votes.max() <= 1
 
 
 def test_an_image_labelled_in_bands_has_the_same_regions():

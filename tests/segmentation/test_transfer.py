@@ -81,4 +81,4 @@ def test_kmeans_on_the_histogram_equals_kmeans_on_its_pixels():
     by_bin, centers = kmeans(histogram.colors[0].astype("f4"), histogram.counts, seeds)
     by_pixel, expected = kmeans(rgb.reshape(-1, 3).astype("f4"), np.ones(1600, "f4"), seeds)
     assert centers == pytest.approx(expected, abs=1e-2)
-    assert np.array_equal(histogram.look_up(rgb, by_bin).ravel(), by_pixel)
+    assert np.array_equal(histogram.look_up(by_bin).ravel(), by_pixel)

@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 from numpy.typing import ArrayLike
 
+from napari_wbc import heap
 from napari_wbc.pixels import to_rgb8
 from napari_wbc.segmentation.cells.foreign_masks import cell_regions, matching_labels
 from napari_wbc.segmentation.cells.measurement import measure_cell
@@ -135,6 +136,7 @@ def _run(
     if method not in list(Method):
         raise ValueError(f"There is no method {method!r}; choose one of {', '.join(Method)}.")
     frame, palette = _frame(image, pixel_size_um), _template(template)
+    heap.keep_room_for_a_frame()
     try:
         field = checked_survey(frame)
     except UnusableFieldError as error:

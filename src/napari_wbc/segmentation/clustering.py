@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 from typing import Self
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_wbc.segmentation.compiled import compiled
 from napari_wbc.segmentation.shapes import Gray
 from napari_wbc.types import RGB
 
 _BINS, _BIN_WIDTH = 32, 8
-_RANGES = [0, 256] * 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,12 +19,14 @@ class Histogram:
 
     bins: NDArray[np.intp]
     counts: Gray
+    image: NDArray[np.uint16]
+    """The bin of each pixel."""
 
     @classmethod
     def of(cls, rgb: RGB) -> Self:
-        counts = cv2.calcHist([rgb], [0, 1, 2], None, [_BINS] * 3, _RANGES).ravel()
+        image, counts = _binned(np.ascontiguousarray(rgb).reshape(-1))
         bins = np.flatnonzero(counts > 0)
-        return cls(bins, counts[bins].astype(np.float32))
+        return cls(bins, counts[bins].astype(np.float32), image.reshape(rgb.shape[:2]))
 
     @property
     def colors(self) -> RGB:
@@ -33,12 +34,32 @@ class Histogram:
         corners = np.column_stack(np.unravel_index(self.bins, (_BINS,) * 3)) * _BIN_WIDTH
         return (corners + _BIN_WIDTH // 2).astype(np.uint8)[None]
 
-    def look_up(self, rgb: RGB, values: NDArray[np.integer]) -> NDArray[np.uint8]:
+    def look_up(self, values: NDArray[np.integer]) -> NDArray[np.uint8]:
         """Give each pixel the value of its bin."""
-        table = np.zeros(_BINS**3, np.float32)
+        table = np.zeros(_BINS**3, np.uint8)
         table[self.bins] = values
-        cube = cv2.Mat(table.reshape((_BINS,) * 3), wrap_channels=False)
-        return np.asarray(cv2.calcBackProject([rgb], [0, 1, 2], cube, _RANGES, 1), np.uint8)
+        return _taken(table, self.image.reshape(-1)).reshape(self.image.shape)
+
+
+@compiled
+def _binned(channels: NDArray[np.uint8]) -> tuple[NDArray[np.uint16], NDArray[np.int32]]:
+    """Each pixel's bin, and each bin's count. OpenCV would work out the first twice."""
+    bins, counts = np.empty(len(channels) // 3, np.uint16), np.zeros(_BINS**3, np.int32)
+    for at in range(len(bins)):
+        red, green, blue = channels[3 * at], channels[3 * at + 1], channels[3 * at + 2]
+        bins[at] = (red // _BIN_WIDTH * _BINS + green // _BIN_WIDTH) * _BINS + blue // _BIN_WIDTH
+    for at in range(len(bins)):
+        counts[bins[at]] += 1
+    return bins, counts
+
+
+@compiled
+def _taken(table: NDArray[np.uint8], places: NDArray[np.uint16]) -> NDArray[np.uint8]:
+    """numpy would first widen every place to 64 bits."""
+    values = np.empty(len(places), np.uint8)
+    for at in range(len(places)):
+        values[at] = table[places[at]]
+    return values
 
 
 def nearest(points: Gray, centers: Gray) -> NDArray[np.intp]:

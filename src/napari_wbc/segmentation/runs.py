@@ -15,6 +15,32 @@ Runs: TypeAlias = NDArray[np.int32]
 
 
 @compiled
+def runs_of(ids: NDArray[np.int32]) -> Runs:
+    """The runs of each id but 0. Work on these is far quicker than on pixels."""
+    rows, cols = ids.shape
+    runs, edges = np.empty((16 * cols, 4), np.int32), np.zeros(cols + 1, np.int32)
+    end = 0
+    for row in range(rows):
+        if end + cols > len(runs):
+            runs = np.concatenate((runs, np.empty_like(runs)))
+        line, count = ids[row], np.uint64(1)
+        for col in range(cols - 1):
+            edges[count] = col + 1
+            count += np.uint64(line[col] != line[col + 1])
+        edges[count] = cols
+        for index in range(np.int64(count)):
+            start, label = edges[index], line[np.uint32(edges[index])]
+            runs[end, 0], runs[end, 1], runs[end, 2], runs[end, 3] = (
+                row,
+                start,
+                edges[index + 1],
+                label,
+            )
+            end += label != 0
+    return runs[:end]
+
+
+@compiled
 def connected_runs(mask: NDArray[np.uint8], diagonal: bool) -> tuple[Runs, int]:
     """The runs inside a mask, and the number of ids with 0."""
     rows, cols = mask.shape

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_wbc.segmentation.compiled import compiled
-from napari_wbc.segmentation.runs import connected_runs, fill_gaps, painted
+from napari_wbc.segmentation.runs import connected_runs, fill_gaps, painted, runs_of
 
 Mask: TypeAlias = NDArray[np.uint8]
 Gray: TypeAlias = NDArray[np.float32]
@@ -85,9 +85,8 @@ def drop_specks(mask: Mask, min_area_px: float) -> Mask:
 def areas(ids: Ids, count: int) -> NDArray[np.int64]:
     """The area of each id below `count`, with 0 for the id 0."""
     sizes = np.zeros(count, np.int64)
-    for label in ids.flat:
-        if label:
-            sizes[label] += 1
+    for _, start, stop, label in runs_of(ids):
+        sizes[label] += stop - start
     return sizes
 
 
@@ -104,26 +103,43 @@ def fill_holes(mask: Mask, max_area_px: float = np.inf, min_roundness: float = 0
 
 def peaks(height: Gray, spacing_px: float, min_height: float) -> NDArray[np.intp]:
     """(row, col) of the points that are highest within `spacing_px`; of equals, the first."""
-    crests = (height >= cv2.dilate(height, np.ones((3, 3), np.uint8))) & (height >= min_height)
-    found = np.column_stack(np.divmod(np.flatnonzero(crests), height.shape[1]))
-    return found[_are_highest(height, found, round(spacing_px))]
+    return _peaks(np.ascontiguousarray(height), max(round(spacing_px), 1), np.float32(min_height))
 
 
 @compiled
-def _are_highest(height: Gray, points: NDArray[np.intp], reach: int) -> NDArray[np.bool_]:
-    highest = np.ones(len(points), np.bool_)
-    for index in range(len(points)):
-        row, col = points[index, 0], points[index, 1]
-        for r in range(max(row - reach, 0), min(row + reach + 1, height.shape[0])):
-            for c in range(max(col - reach, 0), min(col + reach + 1, height.shape[1])):
-                earlier = r < row or (r == row and c < col)
-                if height[r, c] > height[row, col] or (
-                    earlier and height[r, c] == height[row, col]
-                ):
-                    highest[index] = False
-            if not highest[index]:
-                break
-    return highest
+def _peaks(height: Gray, reach: int, least: np.float32) -> NDArray[np.intp]:
+    rows, cols = height.shape
+    found, count = np.empty(((rows // reach + 1) * (cols // reach + 1), 2), np.intp), 0
+    crests = np.zeros(cols // 8 * 8 + 8, np.bool_)
+    eights = crests.view(np.uint64)
+    for row in range(rows):
+        above, here, below = height[max(row - 1, 0)], height[row], height[min(row + 1, rows - 1)]
+        for col in range(cols):
+            crests[col] = (
+                (here[col] >= least) & (here[col] >= above[col]) & (here[col] >= below[col])
+            )
+        for col in range(1, cols - 1):
+            crests[col] &= (here[col] > here[col - 1]) & (here[col] >= here[col + 1])
+        for index in range(len(eights)):
+            if eights[index]:
+                for col in range(8 * index, 8 * index + 8):
+                    if crests[col] and _is_highest(height, row, col, reach):
+                        found[count, 0], found[count, 1] = row, col
+                        count += 1
+    return found[:count]
+
+
+@compiled
+def _is_highest(height: Gray, row: int, col: int, reach: int) -> bool:
+    own, left = height[row, col], max(col - reach, 0)
+    for r in range(max(row - reach, 0), min(row + reach + 1, len(height))):
+        line, beaten = height[r, left : col + reach + 1], False
+        for c in range(len(line)):
+            earlier = (r < row) | ((r == row) & (c + left < col))
+            beaten |= (line[c] > own) | (earlier & (line[c] == own))
+        if beaten:
+            return False
+    return True
 
 
 @compiled
@@ -148,24 +164,27 @@ def watershed(markers: Ids, mask: Mask) -> Ids:
     rows, cols = mask.shape
     width = cols + 2
     # -1 is outside, also in a frame round the image, and 0 is still dry.
-    ids = np.full((rows + 2) * width, -1, np.int32)
-    queue, end = np.empty(rows * cols + 1, np.int32), 0
+    framed = np.full((rows + 2, width), -1, np.int32)
     for row in range(rows):
         for col in range(cols):
-            at = (row + 1) * width + col + 1
-            ids[at] = markers[row, col] if mask[row, col] else -1
-            queue[end] = at
-            end += ids[at] > 0
-    start = 0
+            framed[row + 1, col + 1] = markers[row, col] if mask[row, col] else -1
+    ids, queue = framed.reshape(-1), np.empty(rows * cols + 1, np.uint32)
+    # Unsigned places spare Numba its checks, and adding a condition spares the processor a guess.
+    start = end = np.uint64(0)
+    for seed in range(width, (rows + 1) * width):
+        queue[end] = seed
+        end += np.uint64(ids[seed] > 0)
     while start < end:
-        at = queue[start]
-        start += 1
-        for near in (at - width, at - 1, at + 1, at + width):
-            if ids[near] == 0:
-                ids[near], queue[end] = ids[at], near
-                end += 1
+        at = np.int64(queue[start])
+        label, start = ids[np.uint64(at)], start + np.uint64(1)
+        for step in (-width, -1, 1, width):
+            near = np.uint64(at + step)
+            dry = ids[near] == 0
+            ids[near] += label * dry
+            queue[end] = near
+            end += np.uint64(dry)
     flooded = np.empty((rows, cols), np.int32)
     for row in range(rows):
         for col in range(cols):
-            flooded[row, col] = max(ids[(row + 1) * width + col + 1], 0)
+            flooded[row, col] = max(framed[row + 1, col + 1], 0)
     return flooded

@@ -96,13 +96,13 @@ def classify_pixels(flat: RGB, rbc_density: Gray, template: Palette) -> NDArray[
     moved = Palette.of(lab, parts, histogram.counts).move(lab, parts, template)
     present = np.flatnonzero(np.bincount(parts))
     black = is_black(optical_density(histogram.colors)[0])
-    return histogram.look_up(flat, present[nearest(moved, template.means[present])] * ~black)
+    return histogram.look_up(present[nearest(moved, template.means[present])] * ~black)
 
 
 def part_image(flat: RGB, rbc_density: Gray) -> NDArray[np.uint8]:
     """The cluster of each pixel of a flattened image, before any transfer."""
     histogram = Histogram.of(flat)
-    return histogram.look_up(flat, cluster_colors(histogram, rbc_density))
+    return histogram.look_up(cluster_colors(histogram, rbc_density))
 
 
 def transfer_colors(flat: RGB, rbc_density: Gray, template: Palette) -> RGB:

@@ -9,9 +9,10 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from typing import TypeVar
 
+from napari_wbc import heap
 from napari_wbc.microscope import Camera, MicroscopeState
 from napari_wbc.types import Frame
-from napari_wbc.workflows import heap, status
+from napari_wbc.workflows import status
 from napari_wbc.workflows.analysis import Analysis, Result
 from napari_wbc.workflows.camera import CameraThread
 from napari_wbc.workflows.live import Count, LiveWorker, Newest

@@ -6,6 +6,7 @@ import numpy as np
 
 from napari_wbc.segmentation.cells.measurement import cut_by_rim, measure_cell
 from napari_wbc.segmentation.cells.outlines import Outline, draw_white_cells
+from napari_wbc.segmentation.cells.red_cells import split_stained, takes_every_core
 from napari_wbc.segmentation.cells.red_labels import RedLabels
 from napari_wbc.segmentation.shapes import Mask
 from napari_wbc.segmentation.survey.field import Field
@@ -18,10 +19,11 @@ def assemble(
 ) -> tuple[Segmentation, list[Outline]]:
     """Draw and measure the white cells, and split what else `parts` shows into red cells.
 
-    Also gives the outline behind each of the result's cells. The red cells are split on a second
+    Also gives the outline behind each of the result's cells. The red cells are drawn on a second
     core meanwhile, so `white_cells` is best a generator that does its work as it is read.
     """
-    red_cells = in_background(lambda: RedLabels.of(field, parts))
+    early = split_stained(field, parts) if takes_every_core(field) else None
+    red_cells = in_background(lambda: RedLabels.of(field, early or split_stained(field, parts)))
     nucleus, cytoplasm, drawn = draw_white_cells(field.shape, list(white_cells))
     cells = [
         cut_by_rim(

@@ -74,12 +74,13 @@ def _draw(
     """Draw on the free pixels, if the nucleus gets any."""
     has_nucleus = False
     for layer, is_nucleus in ((nucleus, True), (cytoplasm, False)):
-        for row in range(cell.shape[0]):
+        for row in range(len(cell)):
+            at = top + row, slice(left, left + cell.shape[1])
+            line, nuclei, cytoplasms = layer[at], nucleus[at], cytoplasm[at]
             for col in range(cell.shape[1]):
-                at = top + row, left + col
                 inside = cell[row, col] > 0 and (core[row, col] > 0) == is_nucleus
-                if inside and not (nucleus[at] or cytoplasm[at]):
-                    layer[at], has_nucleus = label, True
+                if inside and not (nuclei[col] or cytoplasms[col]):
+                    line[col], has_nucleus = label, True
         if not has_nucleus:
             break
     return has_nucleus

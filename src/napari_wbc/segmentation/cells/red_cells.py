@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_wbc.segmentation import shapes
-from napari_wbc.segmentation.cells.bands import label_in_bands
+from napari_wbc.segmentation.cells.bands import count_bands, label_in_bands
 from napari_wbc.segmentation.cells.ring_votes import ring_votes
 from napari_wbc.segmentation.compiled import compiled
+from napari_wbc.segmentation.runs import runs_of
 from napari_wbc.segmentation.shapes import Gray, Ids, Mask, as_mask
 from napari_wbc.segmentation.stains import MIN_DENSITY, absorbed, median, purple
 from napari_wbc.segmentation.survey.field import WORKING_RBC_AREA_PX as RBC_AREA_PX
@@ -49,6 +50,10 @@ class Regions:
     """The green light absorbed, as a share of what a red cell absorbs."""
 
 
+def takes_every_core(field: Field) -> bool:
+    return count_bands(field.window.shape, _REACH_PX) > 1
+
+
 def split_stained(field: Field, parts: Mask) -> Regions:
     """`parts` holds the `Part` of each working pixel."""
     stained = as_mask(parts != Part.GLASS)
@@ -81,7 +86,6 @@ def _split(green: Gray, parts: Mask, stained: Mask, opaque: Mask) -> Ids:
     # nuclear colour there is a platelet.
     near = shapes.morph(as_mask(markers > 0), cv2.MORPH_DILATE, 0.3 * RBC_PX)
     ids = shapes.watershed(markers, mask & (as_mask(parts == Part.RBC) | near))
-    count = len(middles) + 1
     _restore_centers(ids, mask)
     for turned in (ids, ids.T):
         for side in (np.s_[: RBC_PX // 2], np.s_[-RBC_PX // 2 :]):
@@ -89,7 +93,7 @@ def _split(green: Gray, parts: Mask, stained: Mask, opaque: Mask) -> Ids:
             strip = turned[side].copy()
             _restore_centers(strip, np.ones(strip.shape, np.uint8))
             turned[side] = strip
-    _halve_pairs(ids, shapes.areas(ids, count), green)
+    _halve_pairs(ids, len(middles) + 1, green)
     return ids
 
 
@@ -148,13 +152,12 @@ def _join_ends_of_ovals(middles: NDArray[np.intp], green: Gray) -> NDArray[np.bo
 @compiled
 def _restore_centers(ids: Ids, filled: Mask) -> None:
     """Give back each run of filled pixels that has one and the same cell at both ends."""
-    for row in range(ids.shape[0]):
-        label, start = 0, 0
-        for col in range(ids.shape[1]):
-            if ids[row, col] or not filled[row, col]:
-                if col > start and label == ids[row, col]:
-                    ids[row, start:col] = label
-                label, start = ids[row, col], col + 1
+    runs = runs_of(ids)
+    for index in range(1, len(runs)):
+        before, after = runs[index - 1], runs[index]
+        row, gap = after[0], slice(before[2], after[1])
+        if before[0] == row and before[3] == after[3] and filled[row, gap].all():
+            ids[row, gap] = after[3]
 
 
 @compiled
@@ -166,16 +169,19 @@ def _add_depth(score: Gray, depth: Gray) -> None:
 
 
 @compiled
-def _halve_pairs(ids: Ids, areas_px: NDArray[np.int64], green: Gray) -> None:
+def _halve_pairs(ids: Ids, count: int, green: Gray) -> None:
     """Cut each region that is two cells across its long axis; the second half gets a new id."""
-    middles = np.zeros(len(areas_px), np.complex128)
+    runs, areas_px = runs_of(ids), np.zeros(count, np.int64)
+    for _, start, stop, label in runs:
+        areas_px[label] += stop - start
+    middles = np.zeros(count, np.complex128)
     squares = np.zeros_like(middles)
-    sizes = np.zeros(len(areas_px))
+    sizes = np.zeros(count)
     large = [
-        (ids[row, col], complex(col, row))
-        for row in range(ids.shape[0])
-        for col in range(ids.shape[1])
-        if areas_px[ids[row, col]] > _PAIR_AREA_PX
+        (label, complex(col, row))
+        for row, start, stop, label in runs
+        if areas_px[label] > _PAIR_AREA_PX
+        for col in range(start, stop)
     ]
     for label, point in large:
         middles[label] += point / areas_px[label]
@@ -184,11 +190,11 @@ def _halve_pairs(ids: Ids, areas_px: NDArray[np.int64], green: Gray) -> None:
         squares[label] += offset * offset
         sizes[label] += offset.real**2 + offset.imag**2
     axes = np.zeros_like(middles)
-    for label in range(len(areas_px)):
+    for label in range(count):
         stretch, middle = abs(squares[label]), middles[label]
         is_long = sizes[label] + stretch > _PAIR_ELONGATION**2 * (sizes[label] - stretch)
         if is_long and green[round(middle.imag), round(middle.real)] > _PALE:
             axes[label] = np.sqrt(squares[label]).conjugate()
     for label, point in large:
         if ((point - middles[label]) * axes[label]).real > 0:
-            ids[int(point.imag), int(point.real)] += len(areas_px)
+            ids[int(point.imag), int(point.real)] += count

@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_wbc.segmentation.cells.outlines import Outline, label_type
-from napari_wbc.segmentation.cells.red_cells import split_stained
+from napari_wbc.segmentation.cells.red_cells import Regions
 from napari_wbc.segmentation.compiled import compiled
+from napari_wbc.segmentation.runs import runs_of
 from napari_wbc.segmentation.shapes import Gray, Ids, Mask
 from napari_wbc.segmentation.survey.field import WORKING_RBC_AREA_PX, Field
+from napari_wbc.segmentation.threads import in_background
 from napari_wbc.types import Labels
 
 # Anything smaller is a platelet or a sliver.
@@ -36,48 +38,53 @@ class RedLabels:
     """Row i holds the top, left, bottom and right of id i in `ids`, and its area there."""
 
     @classmethod
-    def of(cls, field: Field, parts: Mask) -> Self:
-        regions = split_stained(field, parts)
+    def of(cls, field: Field, regions: Regions) -> Self:
         kept = regions.areas_px >= _MIN_AREA_PX
         count, new_ids = int(kept.sum()), (np.cumsum(kept) * kept).astype(np.int32)
         ids, level = _spread_with_edge(regions.ids, new_ids, regions.green)
         labels = cast("Labels", np.empty(field.shape, label_type(count)))
+        boxes = in_background(lambda: _boxes(ids, count + 1))
         _magnify(ids, level, labels)
-        return cls(field, labels, ids, _boxes(ids, count + 1))
+        return cls(field, labels, ids, boxes())
 
     def without(self, white_cells: Iterable[Outline]) -> tuple[Labels, int]:
         """Erase the regions that are mostly white cell, in place: the labels, and how many ids."""
         covered = np.zeros(self.ids.shape, bool)
         for outline in white_cells:
             covered[tuple(self.field.window.locate(outline.points).T)] = True
-        boxes, count = self.boxes.copy(), len(self.boxes) - 1
-        lost = np.bincount(self.ids[covered], minlength=count + 1) > _MAX_COVERED * boxes[:, 4]
-        for label in np.flatnonzero(lost[1:])[::-1] + 1:
-            # The last id takes the place of each one erased, so that there are no gaps.
-            self._relabel(boxes[label], label, 0)
-            self._relabel(boxes[count], count, label)
-            boxes[label], count = boxes[count], count - 1
-        return self.labels, count
+        areas_px = self.boxes[:, 4]
+        lost = np.bincount(self.ids[covered], minlength=len(areas_px)) > _MAX_COVERED * areas_px
+        zooms = np.tile(np.divide(self.field.shape, self.ids.shape), 2)
+        return self.labels, _erase(self.labels, (self.boxes[:, :4] * zooms).astype(np.int64), lost)
 
-    def _relabel(self, box: NDArray[np.int64], old: int, new: int) -> None:
-        down, across = np.divide(self.field.shape, self.ids.shape)
-        top, left, bottom, right = (box[:4] * (down, across, down, across)).astype(int)
-        part = self.labels[top : bottom + 1, left : right + 1]
-        np.putmask(part, part == old, new)
+
+@compiled
+def _erase(labels: Labels, boxes: NDArray[np.int64], lost: NDArray[np.bool_]) -> int:
+    """The last id takes the place of each one erased, so that there are no gaps. Gives the last."""
+    last = len(boxes) - 1
+    for label in range(last, 0, -1):
+        if lost[label]:
+            for old, new in ((label, 0), (last, label)):
+                top, left, bottom, right = boxes[old]
+                for row in range(top, min(bottom + 1, len(labels))):
+                    line = labels[row, left : right + 1]
+                    for col in range(len(line)):
+                        line[col] = new if line[col] == old else line[col]
+            for side in range(4):
+                boxes[label, side] = boxes[last, side]
+            last -= 1
+    return last
 
 
 @compiled
 def _boxes(ids: Ids, count: int) -> NDArray[np.int64]:
     boxes = np.zeros((count, 5), np.int64)
-    for row in range(ids.shape[0]):
-        for col in range(ids.shape[1]):
-            label = ids[row, col]
-            if label:
-                if not boxes[label, 4]:
-                    boxes[label, 0], boxes[label, 1] = row, col
-                boxes[label, 1], boxes[label, 2] = min(boxes[label, 1], col), row + 1
-                boxes[label, 3] = max(boxes[label, 3], col + 1)
-                boxes[label, 4] += 1
+    for row, start, stop, label in runs_of(ids):
+        box = boxes[label]
+        if not box[4]:
+            box[0], box[1] = row, start
+        box[1], box[2], box[3] = min(box[1], start), row + 1, max(box[3], stop)
+        box[4] += stop - start
     return boxes
 
 

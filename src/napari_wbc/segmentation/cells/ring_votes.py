@@ -1,8 +1,8 @@
 """Each edge votes for the middle of a red cell, one radius inside it."""
 
 from functools import cache
+from typing import TypeAlias
 
-import cv2
 import numpy as np
 
 from napari_wbc.segmentation import shapes
@@ -13,6 +13,10 @@ from napari_wbc.segmentation.survey.field import WORKING_RBC_PX as RBC_PX
 # A slope this gentle is noise. Anything steeper votes in full, like the faint rim of a cell that
 # lies on another.
 _NOISE_SLOPE = 0.04
+_REACH_PX, _TERMS = round(0.52 * RBC_PX), 3
+
+_Kernels: TypeAlias = tuple[tuple[np.float32, ...], ...]
+"""The first half of each symmetric kernel. Numba keeps a tuple's weights in registers."""
 
 
 def ring_votes(green: Gray) -> Gray:
@@ -20,40 +24,74 @@ def ring_votes(green: Gray) -> Gray:
 
     By Gauss's theorem that is the divergence of the slope's direction, summed over the disc.
     """
-    divergence = _direction_divergence(shapes.blur(green, 0.6))
-    first, second, third = (
-        cv2.sepFilter2D(divergence, -1, across, down, borderType=cv2.BORDER_CONSTANT)
-        for across, down in _disc_terms()
-    )
-    return np.asarray(first + second + third, np.float32)
+    return _sum_over_disc(_direction_divergence(shapes.blur(green, 0.6)), *_disc_terms())
 
 
 @compiled
 def _direction_divergence(image: Gray) -> Gray:
+    """With `_REACH_PX` empty rows above and below."""
     rows, cols = image.shape
-    across, down = np.zeros_like(image), np.zeros_like(image)
-    for row in range(1, rows - 1):
-        for col in range(1, cols - 1):
-            dx = image[row, col + 1] - image[row, col - 1]
-            dy = image[row + 1, col] - image[row - 1, col]
-            shrink = np.float32(1) / (np.sqrt(dx * dx + dy * dy) + np.float32(2 * _NOISE_SLOPE))
-            across[row, col], down[row, col] = dx * shrink, dy * shrink
-    divergence = np.zeros_like(image)
-    for row in range(1, rows - 1):
-        for col in range(1, cols - 1):
-            sideways = across[row, col + 1] - across[row, col - 1]
-            divergence[row, col] = sideways + down[row + 1, col] - down[row - 1, col]
+    divergence = np.zeros((rows + 2 * _REACH_PX, cols), np.float32)
+    # Only three rows of directions are kept, so that they stay in the cache.
+    across, down = np.zeros((3, cols), np.float32), np.zeros((3, cols), np.float32)
+    for row in range(1, rows):
+        new_across, new_down = across[row % 3], down[row % 3]
+        if row == rows - 1:
+            new_down[:] = 0
+        else:
+            above, here, below = image[row - 1], image[row], image[row + 1]
+            for col in range(cols - 2):
+                dx, dy = here[col + 2] - here[col], below[col + 1] - above[col + 1]
+                shrink = np.float32(1) / (np.sqrt(dx * dx + dy * dy) + np.float32(2 * _NOISE_SLOPE))
+                new_across[col + 1], new_down[col + 1] = dx * shrink, dy * shrink
+        if row > 1:
+            sums, level, before = (
+                divergence[row - 1 + _REACH_PX],
+                across[(row - 1) % 3],
+                down[(row - 2) % 3],
+            )
+            for col in range(cols - 2):
+                sums[col + 1] = level[col + 2] - level[col] + new_down[col + 1] - before[col + 1]
     return divergence
 
 
+@compiled
+def _sum_over_disc(padded: Gray, across: _Kernels, down: _Kernels) -> Gray:
+    """All the terms in one pass over the image, where OpenCV's filters would need nine."""
+    rows, cols = len(padded) - 2 * _REACH_PX, padded.shape[1]
+    sums = np.empty((rows, cols), np.float32)
+    lines = np.zeros((_TERMS, cols + 2 * _REACH_PX), np.float32)
+    for row in range(rows):
+        near = padded[row:]
+        for col in range(cols):
+            first = second = third = np.float32(0)
+            for tap in range(_REACH_PX + 1):
+                pair = near[tap, col] + near[2 * _REACH_PX - tap, col]
+                first += down[0][tap] * pair
+                second += down[1][tap] * pair
+                third += down[2][tap] * pair
+            at = col + _REACH_PX
+            lines[0, at], lines[1, at], lines[2, at] = first, second, third
+        sums[row] = 0
+        for term in range(_TERMS):
+            line, total, weights = lines[term], sums[row], across[term]
+            for col in range(cols):
+                value = np.float32(0)
+                for tap in range(_REACH_PX + 1):
+                    value += weights[tap] * (line[col + tap] + line[col + 2 * _REACH_PX - tap])
+                total[col] += value
+    return sums
+
+
 @cache
-def _disc_terms() -> list[tuple[Gray, Gray]]:
-    """A soft-edged disc as a sum of three separable kernels, which filter much faster."""
-    reach = round(0.52 * RBC_PX)
-    distance = np.hypot(*(np.indices((2 * reach + 1,) * 2) - reach)) / RBC_PX
+def _disc_terms() -> tuple[_Kernels, _Kernels]:
+    """A soft-edged disc as a sum of separable kernels: their rows, and their columns."""
+    distance = np.hypot(*(np.indices((2 * _REACH_PX + 1,) * 2) - _REACH_PX)) / RBC_PX
     values, vectors = np.linalg.eigh(
         np.clip((0.53 - distance) / 0.14, 0, 1) / (-2 * np.pi * RBC_PX)
     )
-    # OpenCV halves the work for a kernel that is exactly symmetric.
-    vectors = ((vectors + vectors[::-1]) / 2).astype(np.float32)
-    return [(vectors[:, i] * float(values[i]), vectors[:, i]) for i in np.argsort(-abs(values))[:3]]
+    largest = np.argsort(-abs(values))[:_TERMS]
+    down = np.ascontiguousarray(vectors.T[largest, : _REACH_PX + 1], np.float32)
+    down[:, -1] /= 2  # The middle pixel is its own mirror image, and is added twice.
+    across = down * values[largest, None].astype(np.float32)
+    return tuple(map(tuple, across)), tuple(map(tuple, down))

@@ -35,7 +35,7 @@ def two_cells(outline: Outline) -> Pair | None:
     if not edges or shapes.roundness(np.concatenate(edges), cv2.countNonZero(body)) > _ROUND:
         return None
     depth, pixels = shapes.depth(np.pad(body, 1))[1:-1, 1:-1], shapes.pixels_of(body)
-    radii, places = depth[body > 0], pixels @ np.array([1, 1j], np.complex64)
+    radii, places = depth[body > 0], pixels[:, 0] + 1j * pixels[:, 1]
     first = radii.argmax()
     beside = radii * (np.abs(places - places[first]) > _APART * (radii[first] + radii))
     second = beside.argmax()

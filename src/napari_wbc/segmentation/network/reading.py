@@ -1,7 +1,7 @@
 """Run the cell network on one crop."""
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 import cv2
 import numpy as np
@@ -14,6 +14,7 @@ from napari_wbc.segmentation.network.runtime import WEIGHTS, session
 from napari_wbc.segmentation.network.typing_layer import TYPES, Call, TypingLayer
 from napari_wbc.segmentation.shapes import Gray, as_mask
 from napari_wbc.segmentation.sharpness import blur_px
+from napari_wbc.segmentation.threads import in_parallel
 from napari_wbc.types import RGB, CellType
 
 # A call less confident than this, or with this hint of a blast, is worth three mirrored looks.
@@ -43,10 +44,7 @@ def read_crop(crop: Crop) -> Reading:
     whole = not _reaches_edge(masks[1][crop.inside])
     clearest = max(chances[: len(TYPES)].max(), whole * chances[len(TYPES) :].sum())
     if clearest < _CLEAR or _BLAST_HINT < chances[TYPES.index(CellType.BLAST)] < 0.5:
-        views = [(masks, embedding)]
-        for mirror in _MIRRORS:
-            mirrored_masks, mirrored_embedding = _run(image[mirror])
-            views.append((mirrored_masks[mirror], mirrored_embedding))
+        views = [(masks, embedding), *in_parallel(partial(_run_mirrored, image), _MIRRORS)]
         masks, embedding = (np.mean(parts, axis=0) for parts in zip(*views, strict=True))
     if crop.hidden is not None:
         masks[1][crop.hidden > 0] = -1
@@ -78,6 +76,11 @@ def _run(image: Gray) -> tuple[Gray, Gray]:
         None, {"crops": np.ascontiguousarray(image[None])}
     )
     return masks[0], embeddings[0]
+
+
+def _run_mirrored(image: Gray, mirror: tuple[slice, ...]) -> tuple[Gray, Gray]:
+    masks, embedding = _run(image[mirror])
+    return masks[mirror], embedding
 
 
 @cache

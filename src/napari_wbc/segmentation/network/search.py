@@ -39,8 +39,6 @@ _STEP_BACK = 1.3
 _SAME_CELL = 0.4
 # With less evidence than this the scale rests on the white cell, which the network measures better.
 _ONE_RED_CELL = 0.6
-# With fewer, the red cells take as long on their own core.
-_CELLS_PER_THREAD = 2
 # A crop has room for no more neighbours than this.
 _MOST_MERGED = 3
 
@@ -56,7 +54,7 @@ def read_candidates(field: Field, candidates: list[Candidate]) -> list[Reading]:
     waiting = [candidate for candidate in candidates if _may_be_a_nucleus(field, candidate)]
     while waiting:
         now, later = _apart(field, waiting)
-        found = in_parallel(partial(_read_one_cell, field), now, _CELLS_PER_THREAD)
+        found = in_parallel(partial(_read_one_cell, field), now)
         for candidate, reading in zip(now, found, strict=True):
             pixels, body = _pixels(field, candidate.points), _pixels(field, reading.outline.points)
             if not len(body[0]) or explained[pixels].mean() > _SAME_CELL:

@@ -45,7 +45,8 @@ class Field:
     @cached_property
     def flat(self) -> RGB:
         """The working image, on even, neutral glass."""
-        return self.glass.flatten(self.rgb, self.window, average=True)
+        # From half the frame's size upwards, four samples a pixel leave none out.
+        return self.glass.flatten(self.rgb, self.window, average=self.window.zoom < 0.5)
 
     def density_at(self, pixels: NDArray[np.intp]) -> Gray:
         """The optical density of each (row, col) of the working image."""

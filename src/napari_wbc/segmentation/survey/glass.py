@@ -87,7 +87,8 @@ def _glass_within_rim(rgb: RGB) -> Glass | None:
     surface = _fit(_shrunk(overview[box]), lit)
     rows, cols = np.indices(window.shape).reshape(2, -1) + 0.5
     terms = _terms_at((rows - top) / height, (cols - left) / width)
-    levels = (terms @ surface).reshape(overview.shape)
+    # A product this large would leave BLAS's threads spinning on the other cores.
+    levels = np.einsum("pt,tc->pc", terms, surface).reshape(overview.shape)
     # Far outside the opening the surface means nothing, and must only stay finite.
     levels = levels.clip(levels[distance > 0].min(axis=0), levels[distance > 0].max(axis=0))
     light = np.exp(levels, dtype=np.float32)

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 import psutil
 import pytest
 
-from napari_wbc.workflows import heap
+from napari_wbc import heap
 from napari_wbc.workflows.session import Session
 from napari_wbc.workflows.sources import DEMO, SMEAR
 
