@@ -44,9 +44,8 @@ def main() -> None:
     session.close()
     with SMEAR.open() as microscope:
         microscope.simulation.set_roaming(False)
-        microscope.core.startContinuousSequenceAcquisition(0)
-        camera = share_of_a_core(microscope.core.clearCircularBuffer)
-        microscope.core.stopSequenceAcquisition()
+        microscope.start_live()
+        camera = share_of_a_core(microscope.newest_frame)
     print(f"A still slide, counting: {counting - camera:.0%} of a core beyond the camera's")
 
 

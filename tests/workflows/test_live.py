@@ -95,3 +95,19 @@ def test_a_rate_is_that_of_the_last_seconds(monkeypatch):
         rate.tick()
     assert rate.per_s() == pytest.approx(10)
     assert rate.per_s() == 0
+
+
+def test_a_first_frame_that_waited_for_the_compiler_is_shown_but_not_counted(monkeypatch):
+    monkeypatch.setattr(live, "COMPILING_S", -1)
+    counted, shown = [], queue.Queue()
+
+    def count(frame, result, origin):
+        counted.append(frame.rgb.max())
+        return result
+
+    worker = LiveWorker(Analysis, count, shown.put, shown.put)
+    for level in (50, 200):
+        worker.offer(flat(level), Origin())
+        assert shown.get(timeout=30).frame.rgb.max() == level
+    worker.close()
+    assert counted == [200]

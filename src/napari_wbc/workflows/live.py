@@ -19,6 +19,9 @@ Count = Callable[[Frame, Result, Origin], Result]
 
 # Long enough for a steady figure, short enough to show a stall.
 RATE_WINDOW_S = 2.0
+# After installing, the first frame waits for the compiler. A count that began with so old a frame
+# would lose its place at the next.
+COMPILING_S = 1.0
 
 
 class Newest(Generic[T]):
@@ -100,7 +103,10 @@ class LiveWorker:
 
     def _work(self, frame: Frame, origin: Origin) -> None:
         try:
-            result = self._count(frame, self._result(frame), origin)
+            first, start_s = self._last is None, time.perf_counter()
+            result = self._result(frame)
+            if not (first and time.perf_counter() - start_s > COMPILING_S):
+                result = self._count(frame, result, origin)
         except Exception as error:
             # Thirty frames a second may fail alike; once is enough to say so.
             if str(error) != self._last_error:
