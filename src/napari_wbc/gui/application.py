@@ -5,6 +5,7 @@ from pathlib import Path
 import napari
 from qtpy.QtCore import QSize
 
+from napari_wbc import heap
 from napari_wbc.gui.dock import Dock
 from napari_wbc.workflows.sources import Configuration, crash_warning
 
@@ -13,6 +14,7 @@ LEAST_WINDOW = QSize(1366, 720)
 
 def open_viewer(config: Path | None = None, *, show: bool = True) -> tuple[napari.Viewer, Dock]:
     """Start Live on a configuration; by default on the last source, unless that crashed."""
+    heap.share_between_threads()  # before Qt and OpenGL start theirs
     viewer = napari.Viewer(title="napari-wbc", show=show)
     # As a plugin, so that napari's menu finds this dock and does not open a second one.
     _, dock = viewer.window.add_plugin_dock_widget("napari-wbc")
