@@ -10,7 +10,7 @@ from qtpy.QtCore import QPoint, Qt
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication
 
-from napari_wbc.workflows.counting.slide_count import Stage
+from napari_wbc.workflows.counting.slide_count import Phase
 from napari_wbc.workflows.sources import DEMO, SMEAR, Configuration, Watched
 
 # Snaps are the user's own data, and stay until they are deleted. This user keeps about three.
@@ -55,11 +55,11 @@ class User:
         if count := self.count:
             details = count.differential.details
             other = details.by_hand or (count.differential.everything and not details.simulated)
-            if other or count.stage is Stage.SIGNED:
+            if other or count.phase is Phase.SIGNED:
                 yield from self.next_slide()
             elif count.asking:
                 self._press("Return")
-            elif count.stage is not Stage.COUNTING:
+            elif count.phase is not Phase.COUNTING:
                 self._click(self.dock.count.start)
         if self.count is None:
             self.dock.count.name.setText(f"Slide {self.random.randrange(1000)}")

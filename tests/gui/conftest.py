@@ -93,7 +93,7 @@ class User:
     def until(self, condition):
         """Returns with the condition true: no frame arrives between the check and the return."""
         deadline = time.monotonic() + 60
-        while not (self.dock.live_layers.complete and condition()):
+        while self.dock.live_layers.stack.waiting or not condition():
             assert time.monotonic() < deadline, f"Timed out; {self.dock.status.problem.value!r}"
             self._qtbot.wait(10)
 

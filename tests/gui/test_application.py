@@ -18,6 +18,16 @@ def test_it_opens_live_on_the_smear_first_and_on_the_last_microscope_after(make_
         user.viewer.close()
 
 
+def test_the_layer_controls_wait_until_a_layer_is_chosen(make_user):
+    user = make_user(*open_viewer(show=False))
+    controls = user.viewer.window._qt_viewer.dockLayerControls
+    user.next_result()
+    assert controls.isHidden()
+    user.viewer.layers.selection.active = user.viewer.layers["nucleus"]
+    assert not controls.isHidden()
+    user.viewer.close()
+
+
 def test_a_microscope_that_fails_never_falls_back_to_the_simulator(make_user, tmp_path, cores):
     user = make_user(*open_viewer(tmp_path / "gone.cfg", show=False))
     user.until_refused("gone.cfg")

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from napari.layers import Points
+from napari.utils.notifications import notification_manager
 
 from napari_wbc.types import CellType, Frame, Method
 
@@ -117,6 +118,22 @@ def test_the_view_fits_an_image_opened_beside_live_and_live_when_it_starts_again
     assert camera.center[1:] == pytest.approx((432 * 110, 576 * 110), abs=110)
 
 
+def test_a_picture_in_pixels_and_live_are_shown_in_turn_without_a_warning(user, fields):
+    heard = []
+    notification_manager.notification_ready.connect(hear := lambda note: heard.append(note.message))
+    draw_units = user.viewer.window._qt_viewer.canvas._update_world_units
+    user.live()
+    user.stop()
+    picture = user.viewer.add_image(fields[0])
+    draw_units()
+    user.live()
+    assert (picture.visible, heard) == (False, [])
+    user.viewer.add_image(fields[0], units=("um", "um"))
+    draw_units()
+    notification_manager.notification_ready.disconnect(hear)
+    assert "Inconsistent units" in heard[0]
+
+
 def test_a_method_that_does_not_type_shows_no_types(user):
     user.choose(user.dock.methods.method, Method.KMEANS.value)
     user.live()
@@ -149,7 +166,7 @@ def test_the_layers_come_one_at_a_time_and_need_no_second_frame(user, fields):
     live = user.dock.live_layers
     live.show(user.dock.session.analysis.segment(Frame(fields[0], 0.15)))
     assert user.names == ["live"]
-    user.until(lambda: live.complete)
+    user.until(lambda: not live.stack.waiting)
     assert user.names == ["live", "RBC", "cytoplasm", "nucleus", "cell types"]
     assert user.layers.selection == {live.image}
     user.assert_live_is_one_frame()
@@ -158,8 +175,8 @@ def test_the_layers_come_one_at_a_time_and_need_no_second_frame(user, fields):
 def test_hidden_types_that_lose_a_cell_break_nothing(user, fields):
     live, segment = user.dock.live_layers, user.dock.session.analysis.segment
     live.show(segment(Frame(np.hstack(fields), 0.15)))
-    user.until(lambda: live.complete)
-    live.set_overlays_visible(False)
+    user.until(lambda: not live.stack.waiting)
+    live.stack.set_overlays_visible(False)
     types = user.layers["cell types"]
     assert len(types.data) >= 3
     live.show(segment(Frame(np.hstack([fields[0][:, :100]] * 8 + [fields[0]]), 0.15)))

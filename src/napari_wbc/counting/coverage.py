@@ -1,9 +1,8 @@
 """What was not counted: slide that passed unseen, and fields that were refused."""
 
 from dataclasses import replace
-from datetime import datetime
 
-from napari_wbc.counting.details import Gap, Refusal
+from napari_wbc.counting.details import Refusal
 from napari_wbc.counting.differential import Differential
 from napari_wbc.counting.places import Link, Transform, apart
 from napari_wbc.counting.tracking.atlas import Atlas
@@ -31,13 +30,8 @@ class Coverage:
 
     def follow(self, sight: Sight, place: Link | None, refusal: Refusal | None) -> bool:
         """Take in a frame of a film. True if slide has passed that should have been counted."""
-        before, self._before = self._before, sight
-        if place is not None:
-            passed = self._has_left(sight, place)
-        elif before is None or sight.pattern.faint or before.pattern.faint:
-            passed = False
-        else:
-            passed = compare(sight.pattern, before.pattern, Transform()).correlation < _AT_REST
+        passed = self._has_left(sight, place) if place else self._is_moving(sight)
+        self._before = sight
         # Blur at rest hides nothing for good; any other refusal counts as soon as it comes.
         is_new = refusal not in (self._refusal, Refusal.BLURRED)
         if refusal is not None and (is_new or (passed and (place or refusal != self._refusal))):
@@ -71,8 +65,7 @@ class Coverage:
             self._gap_since_s = self._last_gap_s[0]
         elif self._gap_since_s is None:
             self._gap_since_s, self._last_gap_s = since_s, None
-            gap = Gap(datetime.now().astimezone(), now_s - since_s, cause)
-            self._differential.edit(gaps=(*self._differential.details.gaps, gap))
+            self._differential.add_gap(now_s - since_s, cause)
 
     def close_gap(self, now_s: float) -> None:
         if self._gap_since_s is not None:
@@ -80,6 +73,12 @@ class Coverage:
             last = replace(last, duration_s=now_s - self._gap_since_s)
             self._differential.edit(gaps=(*earlier, last))
             self._last_gap_s, self._gap_since_s = (self._gap_since_s, now_s), None
+
+    def _is_moving(self, sight: Sight) -> bool:
+        before = self._before
+        if before is None or sight.pattern.faint or before.pattern.faint:
+            return False
+        return compare(sight.pattern, before.pattern, Transform()).correlation < _AT_REST
 
     def _has_left(self, sight: Sight, place: Link) -> bool:
         if self._covered is None:

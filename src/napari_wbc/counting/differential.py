@@ -10,7 +10,7 @@ from typing import Any
 from psygnal import Signal
 
 from napari_wbc.counting.cells import CountedCell, View
-from napari_wbc.counting.details import Conventions, Details, Signature
+from napari_wbc.counting.details import Conventions, Details, Gap, Signature
 from napari_wbc.counting.places import Landmark
 from napari_wbc.types import CellType
 
@@ -77,6 +77,9 @@ class Differential:
             self.details_changed.emit(self.details)
 
     # What the machine does.
+
+    def add_gap(self, duration_s: float, cause: str) -> None:
+        self.edit(gaps=(*self.details.gaps, Gap(datetime.now().astimezone(), duration_s, cause)))
 
     def add(self, view: View, *, nucleated: bool = True) -> CountedCell:
         """A cell, or an object turned away, that has not been seen before."""

@@ -73,17 +73,10 @@ class Roster:
                 seen[first].company.add(seen[second])
                 seen[second].company.add(seen[first])
         # Cells do not vanish all together: such a frame was segmented badly.
-        has_failed = len(pairs.missing) >= max(_MANY_MISSING, len(pairs.found))
-        for known, cover in () if has_failed else pairs.missing:
-            if known not in present and known in self._at[known.landmark]:
-                if cover in seen and self._are_twins(known, seen[cover]):
-                    self._merge(known, seen[cover])
-                    continue
-                if cover is None:
-                    known.vote(sight, nucleated=False)
-                else:
-                    known.swallowed += weight(sight)
-                self._listing.update(known, field.id, sight.frame.rgb, typist)
+        if len(pairs.missing) < max(_MANY_MISSING, len(pairs.found)):
+            for known, cover in pairs.missing:
+                if known not in present and self._missed(known, cover, seen, sight):
+                    self._listing.update(known, field.id, sight.frame.rgb, typist)
         return tuple(i for i in added if i is not None and i in self._differential)
 
     def marks(self, sight: Sight, place: Link) -> tuple[Mark, ...]:
@@ -153,6 +146,21 @@ class Roster:
         if is_needed and known.view.field is not field and self._listing.is_open_to(known):
             known.view = view_of(cell, sight.frame.rgb, sight.segmentation, field)
             known.flaw = this_flaw
+
+    def _missed(
+        self, known: Individual, cover: int | None, seen: dict[int, Individual], sight: Sight
+    ) -> bool:
+        """It did not show; `cover` is the cell in its place. False if it is merged into another."""
+        if known not in self._at[known.landmark]:
+            return False
+        if cover is None:
+            known.vote(sight, nucleated=False)
+        elif cover in seen and self._are_twins(known, seen[cover]):
+            self._merge(known, seen[cover])
+            return False
+        else:
+            known.swallowed += weight(sight)
+        return True
 
     def _remember(
         self,

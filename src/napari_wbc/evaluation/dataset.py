@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 from typing import TypeAlias
 
 from napari_wbc.evaluation.matching import Box, Point
-from napari_wbc.evaluation.sheets import Row, folded, keyword, read_rows
+from napari_wbc.evaluation.sheets import SheetRow, folded, keyword, read_rows
 from napari_wbc.io import image_files
 from napari_wbc.types import CellType
 
@@ -114,7 +114,7 @@ class _Names:
         return matches[0]
 
 
-def _rows(table: Path, columns: tuple[str, ...], names: _Names) -> Iterator[tuple[Path, Row]]:
+def _rows(table: Path, columns: tuple[str, ...], names: _Names) -> Iterator[tuple[Path, SheetRow]]:
     for row in read_rows(table, ("image", *columns)):
         yield names.find(row.fields["image"], f"{table}, line {row.line}"), row
 

@@ -22,7 +22,7 @@ NO_VALUE = frozenset({"", "_", "?", "na", "n/a", "#n/a", "nan", "null", "unknown
 
 
 @dataclass(frozen=True)
-class Row:
+class SheetRow:
     """One line of a table, which can say where it is when a field is wrong."""
 
     path: Path
@@ -70,7 +70,7 @@ def keyword(text: str) -> str:
     return re.sub(r"[\s_\-–]+", "_", folded(text).strip().rstrip("."))
 
 
-def read_rows(path: Path, required: Collection[str]) -> Iterator[Row]:
+def read_rows(path: Path, required: Collection[str]) -> Iterator[SheetRow]:
     """The rows under the first line that names the required columns, in any order."""
     with naming_errors(path):
         lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines(keepends=True)
@@ -82,7 +82,7 @@ def read_rows(path: Path, required: Collection[str]) -> Iterator[Row]:
             if not any(fields) or _columns(fields) == header:
                 continue
             padded = fields + [""] * len(header)
-            row = Row(
+            row = SheetRow(
                 path, start + reader.line_num, delimiter, dict(zip(header, padded, strict=False))
             )
             if any(fields[len(header) :]):

@@ -90,8 +90,8 @@ class Dock(QWidget):
         self.session.bench.opened.connect(self._show_count_tab)
         self.tabs.currentChanged.connect(self._leave_text_fields)
         self.count.progress.cells_changed.connect(self.live_layers.follow_count)
-        self.camera.fill.value = self.live_layers.overlays_visible
-        self.camera.fill.changed.connect(self.live_layers.set_overlays_visible)
+        self.camera.fill.value = self.live_layers.stack.overlays_visible
+        self.camera.fill.changed.connect(self.live_layers.stack.set_overlays_visible)
         self._stills.reported.connect(self.status.show_report)
         self._stills.progressed.connect(self._show_progress)
         lifetime = Lifetime(self)

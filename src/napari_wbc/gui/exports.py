@@ -1,6 +1,5 @@
 """The dock's way to open a file, and to save the selected image with its cells."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from napari_wbc.gui.files.contributions import with_ending
 from napari_wbc.gui.lifetime import Lifetime
 from napari_wbc.gui.responsive import Turns
 from napari_wbc.io.exports.writing import SUFFIXES, Format, export_fields
+from napari_wbc.io.storage.names import allowed_stem
 from napari_wbc.workflows import status
 from napari_wbc.workflows.images.opening import Opened, open_file
 from napari_wbc.workflows.session import Session
@@ -24,8 +24,6 @@ TITLES = {
     Format.CSV: "Table of cells (CSV)",
     Format.OVERLAY: "Picture with outlines (PNG)",
 }
-
-NOT_IN_FILE_NAMES = re.compile(r'[\\/:*?"<>|\x00-\x1f]')
 
 
 class ExportPanel:
@@ -81,7 +79,7 @@ class ExportPanel:
             self._session.store(lambda: export_fields(path, masks.fields(), source), self._saved)
 
     def _ask_where(self, source: str, kind: Format) -> Path | None:
-        offered = NOT_IN_FILE_NAMES.sub("_", source) + SUFFIXES[kind][0]
+        offered = allowed_stem(source) + SUFFIXES[kind][0]
         name, _ = QFileDialog.getSaveFileName(
             self.widget.native,
             f"Save {source}",

@@ -1,6 +1,8 @@
 """The layers that lie on an image: three masks, and the cells' types."""
 
 from collections.abc import Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,8 @@ from napari_wbc.gui.layer_updates import forget_lost_points
 from napari_wbc.gui.mask_layer import MaskLayer
 from napari_wbc.gui.placement import Placement
 from napari_wbc.io import cell_table
-from napari_wbc.io.exports.overlay import COLORS, caption
+from napari_wbc.io.exports.captions import caption, caption_centers
+from napari_wbc.io.exports.overlay import COLORS
 from napari_wbc.types import Cell, CellType
 from napari_wbc.workflows.images.stacks import Plane
 
@@ -25,8 +28,8 @@ ROLE = "napari-wbc"
 # Light enough to see the chromatin through, and lightest on the red cells, which are everywhere.
 FILL_OPACITY = {"rbc": 0.2, "cytoplasm": 0.35, "nucleus": 0.5}
 TEXT_POINTS = 10
-# Half the height and half the width of a name, as shares of an image that fills the canvas.
-TEXT_GAP, TEXT_MARGIN = 0.016, 0.075
+# The height and width of a name, as shares of the width of an image that fills the canvas.
+TEXT_SHARES = np.array([0.032, 0.15])
 
 PlacedCells = Sequence[tuple[Plane, Cell]]
 
@@ -86,7 +89,10 @@ def types_layer(
 
 def type_positions(cells: PlacedCells, shape: tuple[int, ...]) -> NDArray[np.float64]:
     """`shape` is that of the masks."""
-    positions = [(*plane, *_beside(cell, *shape[-2:])) for plane, cell in cells]
+    positions = []
+    for plane, placed in groupby(cells, key=itemgetter(0)):
+        centers = caption_centers([cell for _, cell in placed], TEXT_SHARES * shape[-1], shape)
+        positions += [(*plane, *center) for center in centers]
     return np.array(positions, float).reshape(-1, len(shape))
 
 
@@ -109,11 +115,3 @@ def follow_visibility(image: Layer, overlays: Sequence[Layer]) -> None:
                 layer.visible = False
 
     image.events.visible.connect(follow)
-
-
-def _beside(cell: Cell, rows: int, cols: int) -> tuple[float, float]:
-    """Above the cell, or else below it; and on the image, where dark text can be read."""
-    top, _, bottom, _ = cell.bbox
-    gap, margin = TEXT_GAP * cols, TEXT_MARGIN * cols
-    row = top - gap if top > 2 * gap else min(bottom + gap, rows - gap)
-    return row, min(max(cell.centroid[1], margin), cols - margin)

@@ -83,6 +83,10 @@ def check_rgb(name: str, is_rgb: bool, shape: Sequence[int]) -> None:
         )
 
 
+def is_to_scale(layer: Layer) -> bool:
+    return bool(layer.units[-1].is_compatible_with("um"))
+
+
 def pixel_size_um(scale: Sequence[float], units: Sequence[Any]) -> float | None:
     """From a layer's scale, if its units are a length."""
     sides = [abs(size) * unit for size, unit in zip(scale, units, strict=True)][-2:]

@@ -2,15 +2,18 @@
 
 import gc
 import weakref
+from contextlib import nullcontext
 from typing import ClassVar
 
 import numpy as np
 from napari import Viewer
 from napari.layers import Image
 from napari.utils.events import Event
+from napari.utils.notifications import notification_manager
 from qtpy.QtCore import QTimer
 
 from napari_wbc.gui import placement
+from napari_wbc.gui.live_stack import LiveStack
 
 
 class Preparation:
@@ -52,6 +55,19 @@ def guard_removals(viewer: Viewer) -> None:
     """
     canvas = weakref.proxy(viewer.window._qt_viewer.canvas.native)
     viewer.layers.events.removing.connect(lambda _: canvas.makeCurrent())
+
+
+def excuse_units(viewer: Viewer, live: LiveStack) -> None:
+    """napari warns of µm beside pixels, but Live's layers and a file's are shown in turn."""
+    canvas, layers = viewer.window._qt_viewer.canvas, viewer.layers
+    update = canvas._update_world_units
+
+    def update_units() -> None:
+        kinds = {placement.is_to_scale(layer) for layer in layers if layer not in live.layers}
+        with notification_manager.notification_ready.blocker() if len(kinds) < 2 else nullcontext():
+            update()
+
+    canvas._update_world_units = update_units
 
 
 def _load_what_layers_need() -> None:

@@ -71,7 +71,9 @@ class StatusPanel:
             controls.say(self.figures, watching if state and state.stills else started)
 
     def _refresh(self) -> None:
-        if self._result is not None:
+        if self._session.compiling:
+            controls.say(self.figures, "Getting ready, this once\nIt takes about ten seconds")
+        elif self._result is not None:
             found, state = self._result.segmentation, self._session.state
             counts = status.counts(len(found.cells), found.rbc_count)
             doing = "Watching the folder" if state and state.stills else self._session.rates()

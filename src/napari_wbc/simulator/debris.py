@@ -13,8 +13,8 @@ from napari_wbc.simulator.sprites import (
     Canvas,
     Plane,
     Pose,
+    SlideWindow,
     Sprite,
-    Window,
     blur,
     cover,
 )
@@ -80,7 +80,7 @@ def _dirt(canvas: Canvas, radius_um: float) -> Plane:
 def _platelet_clump(canvas: Canvas, radius_um: float) -> Plane:
     """From a few platelets to dozens, stuck together and partly on top of each other."""
     rng, size = canvas.rng, len(canvas.x)
-    window = Window.around((0, 0), (size, size), SPRITE_PIXEL_UM)
+    window = SlideWindow.around((0, 0), (size, size), SPRITE_PIXEL_UM)
     dyes = np.zeros((size, size, 4), np.float32)
     count = round(0.8 * (radius_um / PLATELET_RADIUS_UM) ** 2)
     # A sunflower's spiral fills a disc evenly; straying and squashing hide it.

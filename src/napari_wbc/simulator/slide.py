@@ -17,7 +17,7 @@ from napari_wbc.simulator.debris import DIRT_COLOR, Debris, deposit
 from napari_wbc.simulator.film import MONOLAYER, Film
 from napari_wbc.simulator.layout import Layout, WhiteCell
 from napari_wbc.simulator.red_cells import platelet, red_cell
-from napari_wbc.simulator.sprites import Pose, Sprite, Window
+from napari_wbc.simulator.sprites import Pose, SlideWindow, Sprite
 from napari_wbc.simulator.stains import DEFAULT_STAIN, STAINS
 from napari_wbc.simulator.white_cells import white_cell
 from napari_wbc.types import RGB, CellType, Labels
@@ -136,17 +136,17 @@ class Slide:
         near = [cell for cell in cells if math.dist(cell.position_um, center_um) <= radius_um]
         return sorted(near, key=lambda cell: math.dist(cell.position_um, center_um))
 
-    def _assemble(self, window: Window) -> RGB:
+    def _assemble(self, window: SlideWindow) -> RGB:
         rgb = np.empty((window.rows, window.cols, 3), np.uint8)
         for top in range(-(window.top % _TILE_PX), window.rows, _TILE_PX):
             for left in range(-(window.left % _TILE_PX), window.cols, _TILE_PX):
                 corner = window.top + top, window.left + left
-                tile = self._tile(Window(*corner, _TILE_PX, _TILE_PX, window.pixel_size_um))
+                tile = self._tile(SlideWindow(*corner, _TILE_PX, _TILE_PX, window.pixel_size_um))
                 part = tile[max(-top, 0) : window.rows - top, max(-left, 0) : window.cols - left]
                 rgb[max(top, 0) : top + _TILE_PX, max(left, 0) : left + _TILE_PX] = part
         return rgb
 
-    def _paint(self, window: Window) -> RGB:
+    def _paint(self, window: SlideWindow) -> RGB:
         """The light that passes the slide: the dyes' densities add (Beer and Lambert)."""
         hemoglobin = np.zeros((window.rows, window.cols), np.float32)
         dyes = np.zeros((window.rows, window.cols, 4), np.float32)
@@ -175,13 +175,15 @@ class Slide:
         return np.asarray(cv2.convertScaleAbs(cv2.exp(log_light)), np.uint8)
 
 
-def _window(center_um: tuple[float, float], shape: tuple[int, int], pixel_size_um: float) -> Window:
+def _window(
+    center_um: tuple[float, float], shape: tuple[int, int], pixel_size_um: float
+) -> SlideWindow:
     least, most = _PIXEL_SIZES_UM
     if not least <= pixel_size_um <= most:
         raise ValueError(f"The pixel size must be from {least} to {most} µm, not {pixel_size_um}.")
     if min(shape) < 1:
         raise ValueError(f"A field needs at least one row and one column, not {shape}.")
-    return Window.around(center_um, shape, pixel_size_um)
+    return SlideWindow.around(center_um, shape, pixel_size_um)
 
 
 def _draw(cell: WhiteCell) -> tuple[Sprite, Sprite]:

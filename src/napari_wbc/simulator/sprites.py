@@ -20,7 +20,7 @@ _TEXTURE_PX = 640
 
 
 @dataclass(frozen=True)
-class Window:
+class SlideWindow:
     """A rectangle of the slide. Pixel (0, 0) of the endless grid is centred on x = y = 0."""
 
     top: int
@@ -32,16 +32,16 @@ class Window:
     @classmethod
     def around(
         cls, center_um: tuple[float, float], shape: tuple[int, int], pixel_size_um: float
-    ) -> "Window":
+    ) -> "SlideWindow":
         """The window of that shape whose centre is nearest to `center_um`."""
         rows, cols = shape
         top = round(center_um[1] / pixel_size_um) - rows // 2
         left = round(center_um[0] / pixel_size_um) - cols // 2
         return cls(top, left, rows, cols, pixel_size_um)
 
-    def padded(self, by_px: int) -> "Window":
+    def padded(self, by_px: int) -> "SlideWindow":
         rows, cols = self.rows + 2 * by_px, self.cols + 2 * by_px
-        return Window(self.top - by_px, self.left - by_px, rows, cols, self.pixel_size_um)
+        return SlideWindow(self.top - by_px, self.left - by_px, rows, cols, self.pixel_size_um)
 
     @property
     def corners_um(self) -> NDArray[np.float64]:
@@ -70,7 +70,7 @@ class Sprite:
         for _ in range(_HALVINGS):
             self._levels.append(np.asarray(cv2.pyrDown(self._levels[-1]), np.float32))
 
-    def place(self, pose: Pose, window: Window) -> tuple[tuple[slice, slice], Plane] | None:
+    def place(self, pose: Pose, window: SlideWindow) -> tuple[tuple[slice, slice], Plane] | None:
         """The part of the window that the sprite reaches and its pixels there, if any."""
         zoom = pose.scale * SPRITE_PIXEL_UM / window.pixel_size_um
         row = pose.y_um / window.pixel_size_um - window.top

@@ -83,10 +83,16 @@ class LiveWorker:
         self._on_error = on_error
         self._last: tuple[Analysis, Fingerprint, Result] | None = None
         self._last_error: str | None = None
+        self._first_since_s: float | None = None
         self._thread = ThreadPoolExecutor(1, "napari-wbc live")
         self._frames: Newest[tuple[Frame, Origin]] = Newest(
             self._thread.submit, lambda offered: self._work(*offered)
         )
+
+    @property
+    def compiling(self) -> bool:
+        since_s = self._first_since_s
+        return since_s is not None and time.perf_counter() - since_s > COMPILING_S
 
     def offer(self, frame: Frame, origin: Origin) -> None:
         """Take a frame, without waiting."""
@@ -103,11 +109,11 @@ class LiveWorker:
 
     def _work(self, frame: Frame, origin: Origin) -> None:
         try:
-            first, start_s = self._last is None, time.perf_counter()
-            result = self._result(frame)
-            if not (first and time.perf_counter() - start_s > COMPILING_S):
-                result = self._count(frame, result, origin)
+            result, stale = self._result(frame), self.compiling
+            self._first_since_s = None
+            result = result if stale else self._count(frame, result, origin)
         except Exception as error:
+            self._first_since_s = None
             # Thirty frames a second may fail alike; once is enough to say so.
             if str(error) != self._last_error:
                 self._last_error = str(error)
@@ -120,6 +126,8 @@ class LiveWorker:
     def _result(self, frame: Frame) -> Result:
         analysis, fingerprint = self._analysis(), Fingerprint.of(frame)
         last = self._last
+        if last is None:
+            self._first_since_s = time.perf_counter()
         if last is None or last[0] is not analysis or not fingerprint.matches(last[1]):
             # A profile is too slow for every cell of every frame; the count applies it once.
             result = replace(analysis, typist=None).segment(frame)

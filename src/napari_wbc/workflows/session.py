@@ -68,6 +68,11 @@ class Session:
         """Whether Live shows the simulated smear."""
         return self.live and self._threads is not None and self._threads.origin.simulated
 
+    @property
+    def compiling(self) -> bool:
+        """Whether the first frame since installing is waiting for the compiler."""
+        return self._threads is not None and self._threads.live.compiling
+
     def rates(self) -> str:
         if self._threads is None:
             return status.rates(0, 0)

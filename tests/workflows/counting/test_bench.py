@@ -12,7 +12,7 @@ from napari_wbc.types import CellType, Frame, Method
 from napari_wbc.workflows import sources
 from napari_wbc.workflows.counting import captions
 from napari_wbc.workflows.counting.cues import Cue
-from napari_wbc.workflows.counting.slide_count import Stage
+from napari_wbc.workflows.counting.slide_count import Phase
 from napari_wbc.workflows.origin import Origin
 
 SIMULATED = Origin("Simulated smear", simulated=True)
@@ -43,11 +43,11 @@ def test_it_stops_at_the_target_and_goes_on_when_extended(rig):
     rig.start("A", 2)
     for index in range(4):
         rig.take(index)
-    assert (rig.differential.white_count, rig.count.stage) == (2, Stage.COMPLETE)
+    assert (rig.differential.white_count, rig.count.phase) == (2, Phase.COMPLETE)
     assert (rig.cues.count(Cue.CHIME), rig.cues[-1]) == (1, Cue.CHIME)
     rig.bench.extend()
     assert rig.take(3).observation.counted
-    assert (rig.differential.details.target, rig.count.stage) == (102, Stage.COUNTING)
+    assert (rig.differential.details.target, rig.count.phase) == (102, Phase.COUNTING)
 
 
 def test_a_paused_count_takes_the_field_only_once_it_is_resumed(rig):

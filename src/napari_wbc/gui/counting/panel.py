@@ -8,12 +8,12 @@ from qtpy.QtWidgets import QCheckBox, QSpinBox
 
 from napari_wbc.gui import controls
 from napari_wbc.gui.counting.notices import Notices
-from napari_wbc.gui.counting.progress import Progress
+from napari_wbc.gui.counting.progress import ProgressView
 from napari_wbc.gui.counting.sounds import Sounds
 from napari_wbc.gui.counting.welcome import Welcome
 from napari_wbc.workflows.counting.bench import DEFAULT_TARGET
 from napari_wbc.workflows.counting.cues import Cue
-from napari_wbc.workflows.counting.slide_count import SlideCount, Stage
+from napari_wbc.workflows.counting.slide_count import Phase, SlideCount
 from napari_wbc.workflows.session import Session
 
 # Quick enough for the focus meter to follow a hand.
@@ -21,10 +21,10 @@ REFRESH_MS = 100
 MOST_CELLS = 99_999
 START = {
     None: "Start count",
-    Stage.COUNTING: "Pause",
-    Stage.PAUSED: "Resume",
-    Stage.COMPLETE: f"{DEFAULT_TARGET} more",
-    Stage.SIGNED: "Signed",
+    Phase.COUNTING: "Pause",
+    Phase.PAUSED: "Resume",
+    Phase.COMPLETE: f"{DEFAULT_TARGET} more",
+    Phase.SIGNED: "Signed",
 }
 
 
@@ -51,7 +51,7 @@ class CountPanel:
         self.thick.clicked.connect(self._allow_thick)
         self.back = controls.button("Undo", "The last cell or type (Backspace)", self.undo)
         self.notices: Notices = Notices(session, self.next_slide)
-        self.progress = Progress(bench)
+        self.progress = ProgressView(bench)
         self.welcome = Welcome(session, self.by_hand)
         self.silence = controls.text()
         self._overrides = controls.beside(self.thick, self.back)
@@ -83,14 +83,14 @@ class CountPanel:
     def start_or_pause(self) -> None:
         """The key never extends a count: it may come just after the chime."""
         count = self._bench.count
-        if count is None or count.stage is not Stage.COMPLETE:
+        if count is None or count.phase is not Phase.COMPLETE:
             self.start.native.click()
 
     def next_slide(self) -> None:
         self._bench.next_slide()
 
     def undo(self) -> None:
-        if (count := self._bench.count) and count.stage is not Stage.SIGNED:
+        if (count := self._bench.count) and count.phase is not Phase.SIGNED:
             count.undo()
 
     def refresh(self) -> None:
@@ -98,22 +98,22 @@ class CountPanel:
         self.notices.show(count)
         self.progress.show(count)
         details = count.differential.details if count else None
-        stage, laboratory = count.stage if count else None, self._bench.settings.laboratory
-        if (now := (count, stage, details, laboratory, self.sounds.problem)) != self._shown:
+        phase, laboratory = count.phase if count else None, self._bench.settings.laboratory
+        if (now := (count, phase, details, laboratory, self.sounds.problem)) != self._shown:
             self._shown = now
-            self._show_controls(count, stage)
+            self._show_controls(count, phase)
             controls.say(self.silence, self.sounds.problem if count and laboratory.sound else "")
 
-    def _show_controls(self, count: SlideCount | None, stage: Stage | None) -> None:
-        self.start.text = START[stage]
-        main = {None: self.start, Stage.PAUSED: self.start, Stage.COMPLETE: self.review}
+    def _show_controls(self, count: SlideCount | None, phase: Phase | None) -> None:
+        self.start.text = START[phase]
+        main = {None: self.start, Phase.PAUSED: self.start, Phase.COMPLETE: self.review}
         for button in (self.start, self.review, self.next):
-            is_main = button is (self.next if stage is Stage.SIGNED else main.get(stage))
+            is_main = button is (self.next if phase is Phase.SIGNED else main.get(phase))
             controls.emphasize(button, is_main)
         self.review.enabled = self.next.enabled = count is not None
         self.by_hand.setEnabled(count is None)
         for part in (self.start.native, self.name, self.target, self._overrides):
-            part.setEnabled(stage is not Stage.SIGNED)
+            part.setEnabled(phase is not Phase.SIGNED)
         self._running.setVisible(count is not None)
         if count is not None:
             details = count.differential.details
@@ -150,7 +150,7 @@ class CountPanel:
             self.start.enabled = False
             target, by_hand = self.target.value() or None, self.by_hand.isChecked()
             self._bench.start(self.name.text(), target, by_hand=by_hand)
-        elif count.stage is Stage.COMPLETE:
+        elif count.phase is Phase.COMPLETE:
             self._bench.extend()
         else:
             self._bench.set_paused(not count.paused)

@@ -19,7 +19,7 @@ QProgressBar::chunk { border-radius: 3px; background: rgba(61, 143, 217, 160); }
 """
 
 
-class Progress:
+class ProgressView:
     cells_changed = Signal()
 
     def __init__(self, bench: Bench) -> None:

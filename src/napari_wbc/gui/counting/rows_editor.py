@@ -8,13 +8,15 @@ from qtpy.QtWidgets import QGridLayout, QLabel, QLineEdit, QWidget
 from napari_wbc.counting import arithmetic
 from napari_wbc.gui import controls, keys
 from napari_wbc.workflows.counting import typed_in
-from napari_wbc.workflows.counting.settings import Settings
+from napari_wbc.workflows.counting.settings import LabSettings
 
 KEY_PX, INTERVAL_PX, REMOVE_PX = 30, 74, 22
 
 
 class RowsEditor(QWidget):
-    def __init__(self, settings: Settings, attempt: Callable[[Callable[[], object]], None]) -> None:
+    def __init__(
+        self, settings: LabSettings, attempt: Callable[[Callable[[], object]], None]
+    ) -> None:
         """`attempt` makes a change, and tells the user of one that is refused."""
         super().__init__()
         self.keys: dict[str, QLineEdit] = {}

@@ -6,7 +6,7 @@ from napari import Viewer
 from napari.layers import Image
 
 from napari_wbc.gui.live_layers import LiveLayers
-from napari_wbc.workflows.counting.slide_count import Stage
+from napari_wbc.workflows.counting.slide_count import Phase
 from napari_wbc.workflows.session import Session
 
 
@@ -23,7 +23,7 @@ class GivingWay:
     def to_file(self) -> None:
         """Live stops, unless a count needs it."""
         count = self._session.bench.count
-        if count is None or count.stage is not Stage.COUNTING:
+        if count is None or count.phase is not Phase.COUNTING:
             self._waiting = True
             if self._session.live:
                 self._session.set_live(False)

@@ -7,14 +7,13 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_wbc.io.exports.captions import caption, caption_centers
 from napari_wbc.io.storage.encoding import png
 from napari_wbc.types import RGB, Cell, CellType, Segmentation
 
 # Bottom to top. Blue, bluish green and yellow: apart for colour-blind eyes, and none is in a smear.
 # One colour a layer, because ids change from frame to frame and would flicker.
 COLORS = {"rbc": "#0080ff", "cytoplasm": "#00c48c", "nucleus": "#ffe800"}
-# Dark, for a bright field. The question mark says "unsure" to those who cannot see the red.
-SURE_COLOR, UNSURE_COLOR = "#101020", "#c02000"
 # A wider image is shown shrunk, and a thin outline would break up.
 WIDE_PX = 800
 # A name's height: a share of the image's width, and the least that can be read.
@@ -22,6 +21,7 @@ TEXT_SHARE, MIN_TEXT_PX = 0.014, 12
 
 # A band fits the processor's cache, and most of a white-cell mask's are empty.
 _BAND_ROWS = 64
+_GAP_PX = 2
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
@@ -30,9 +30,7 @@ def write_overlay(path: Path, rgb: RGB, segmentation: Segmentation) -> None:
     for mask, color in COLORS.items():
         lines = outlines(getattr(segmentation, mask), line_px(rgb.shape[:2]))
         picture.reshape(-1, 3)[np.flatnonzero(lines > 0)] = _channels(color)
-    for cell in segmentation.cells:
-        if cell.cell_type is not CellType.UNKNOWN:
-            _name(picture, cell)
+    _name(picture, [cell for cell in segmentation.cells if cell.cell_type is not CellType.UNKNOWN])
     # Through bytes, because OpenCV cannot open every name on Windows.
     path.write_bytes(png(picture))
 
@@ -55,24 +53,21 @@ def outlines(labels: NDArray[Any], thickness_px: int) -> NDArray[Any]:
     return lines
 
 
-def caption(cell: Cell) -> tuple[str, str]:
-    """The words beside a cell, and their colour."""
-    words = cell.cell_type.replace("_", " ") + "?" * cell.unsure
-    return words, UNSURE_COLOR if cell.unsure else SURE_COLOR
-
-
-def _name(picture: RGB, cell: Cell) -> None:
-    """On a white plate above the cell, or else below it, and always on the picture."""
-    rows, cols = picture.shape[:2]
-    words, color = caption(cell)
-    scale = cv2.getFontScaleFromHeight(_FONT, max(MIN_TEXT_PX, round(TEXT_SHARE * cols)))
-    (width, height), descent = cv2.getTextSize(words, _FONT, scale, 1)
-    top, _, bottom, _ = cell.bbox
-    plate_px = height + descent
-    row = top - plate_px - 2 if top > plate_px + 2 else max(0, min(bottom + 2, rows - plate_px))
-    col = max(0, min(round(cell.centroid[1] - width / 2), cols - width))
-    picture[row : row + plate_px, col : col + width] = 255
-    cv2.putText(picture, words, (col, row + height), _FONT, scale, _channels(color), 1, cv2.LINE_AA)
+def _name(picture: RGB, cells: list[Cell]) -> None:
+    """Each on a white plate."""
+    height = max(MIN_TEXT_PX, round(TEXT_SHARE * picture.shape[1]))
+    scale, captions = cv2.getFontScaleFromHeight(_FONT, height), list(map(caption, cells))
+    measured = [cv2.getTextSize(words, _FONT, scale, 1) for words, _ in captions]
+    plates = np.array([(rise + drop, width) for (width, rise), drop in measured]).reshape(-1, 2)
+    centers = caption_centers(cells, plates + 2 * _GAP_PX, picture.shape[:2])
+    corners = (centers - plates / 2).round().astype(int).clip(0).tolist()
+    for (words, color), ((width, rise), drop), (row, col) in zip(
+        captions, measured, corners, strict=True
+    ):
+        picture[row : row + rise + drop, col : col + width] = 255
+        cv2.putText(
+            picture, words, (col, row + rise), _FONT, scale, _channels(color), 1, cv2.LINE_AA
+        )
 
 
 def _channels(color: str) -> tuple[int, ...]:

@@ -19,6 +19,11 @@ def safe_stem(text: str) -> str:
     return re.sub("-+", "-", "".join(kept)).lstrip("-")[:MAX_STEM_LENGTH].rstrip("-")
 
 
+def allowed_stem(text: str) -> str:
+    """The text as it is, less what Windows forbids: for a name that a person will confirm."""
+    return re.sub(r'[\\/:*?"<>|\x00-\x1f]', "_", text)
+
+
 def distinct_stem(name: str, identity: str) -> str:
     """The digest keeps apart things whose names are alike in all that a file's name can hold."""
     digest = hashlib.sha256(identity.encode(errors="backslashreplace")).hexdigest()[:8]

@@ -29,7 +29,7 @@ _MARGIN_PX = 4
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class ScaledField:
     """A whole field, at the resolution that the papers' steps run at."""
 
     field: Field

@@ -13,7 +13,7 @@ from napari_wbc.segmentation import shapes
 from napari_wbc.segmentation.cells.assembly import assemble
 from napari_wbc.segmentation.cells.outlines import Outline
 from napari_wbc.segmentation.papers import fwsa
-from napari_wbc.segmentation.papers.field_masks import View
+from napari_wbc.segmentation.papers.field_masks import ScaledField
 from napari_wbc.segmentation.papers.lin2018_network import gray_crop, type_cell
 from napari_wbc.segmentation.shapes import Gray, Mask, as_mask
 from napari_wbc.segmentation.survey.field import Field
@@ -52,19 +52,19 @@ def outline_cells(
     field: Field, steps: list[Step] | None = None
 ) -> tuple[Segmentation, list[Outline]]:
     """Everything but the typing, and the outline behind each cell."""
-    view = View.of(field)
-    flat = view.flat()
+    scaled = ScaledField.of(field)
+    flat = scaled.flat()
     hue, saturation = hue_and_saturation(flat * _LAMP)
     clusters, centers = _cluster(hue, saturation)
     parts = part_image(flat, field.census.rbc_density)
     is_nucleus, is_white = _name_clusters(centers, flat[parts == Part.NUCLEUS], field)
     nucleus, rough = as_mask(is_nucleus[clusters]), as_mask(is_white[clusters])
 
-    denoised = shapes.morph(rough, cv2.MORPH_OPEN, _OPENING * view.rbc_px)
-    denoised = shapes.drop_specks(denoised, _SPECK_AREA * view.rbc_px**2)
+    denoised = shapes.morph(rough, cv2.MORPH_OPEN, _OPENING * scaled.rbc_px)
+    denoised = shapes.drop_specks(denoised, _SPECK_AREA * scaled.rbc_px**2)
     filled = shapes.fill_holes(shapes.parts_touching(denoised, nucleus))
-    expanded = shapes.morph(filled, cv2.MORPH_DILATE, _EXPANSION * view.rbc_px)
-    ids = view.split(nucleus, expanded)
+    expanded = shapes.morph(filled, cv2.MORPH_DILATE, _EXPANSION * scaled.rbc_px)
+    ids = scaled.split(nucleus, expanded)
 
     if steps is not None:
         steps += [
@@ -78,7 +78,7 @@ def outline_cells(
             Step("expanded", expanded, is_labels=True),
             Step("watershed", ids, is_labels=True),
         ]
-    return assemble(field, view.to_working(parts), view.outlines(nucleus, ids))
+    return assemble(field, scaled.to_working(parts), scaled.outlines(nucleus, ids))
 
 
 def hue_and_saturation(rgb: NDArray[np.floating]) -> tuple[Gray, Gray]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from napari_wbc.segmentation import shapes
 from napari_wbc.segmentation.cells.assembly import assemble
 from napari_wbc.segmentation.clustering import kmeans, nearest
-from napari_wbc.segmentation.papers.field_masks import View
+from napari_wbc.segmentation.papers.field_masks import ScaledField
 from napari_wbc.segmentation.shapes import Gray, Mask, as_mask
 from napari_wbc.segmentation.survey.field import Field
 from napari_wbc.segmentation.template import BUILT_IN
@@ -38,9 +38,9 @@ def segment_zhang2014(
     field: Field, template: Palette | None, steps: list[Step] | None = None
 ) -> Segmentation:
     """With no template the colour transfer is left out, as in the paper's own comparison."""
-    view = View.of(field)
-    rgb = view.rgb()
-    first_parts = parts = _three_parts(rgb, part_image(view.flat(), field.census.rbc_density))
+    scaled = ScaledField.of(field)
+    rgb = scaled.rgb()
+    first_parts = parts = _three_parts(rgb, part_image(scaled.flat(), field.census.rbc_density))
     if template is not None:
         rgb = _transfer(rgb, parts, _TEMPLATE if template is BUILT_IN else template)
         parts = _cluster(rgb, parts)
@@ -48,14 +48,14 @@ def segment_zhang2014(
 
     yellow = _yellow(rgb)
     red = _cluster(np.dstack([rgb[..., 2], _YELLOW_WEIGHT * yellow]), as_mask(parts == Part.RBC))
-    red = shapes.morph(red & ~nucleus, cv2.MORPH_DILATE, _RBC_DILATION * view.rbc_px)
+    red = shapes.morph(red & ~nucleus, cv2.MORPH_DILATE, _RBC_DILATION * scaled.rbc_px)
 
-    enhanced = _enhance(rgb, round(_HAT * view.rbc_px))
+    enhanced = _enhance(rgb, round(_HAT * scaled.rbc_px))
     stained = as_mask(_cluster(enhanced, parts) != Part.GLASS)
     rough = (stained & ~red) | nucleus
-    white = _denoise(rough, nucleus, view.rbc_px)
+    white = _denoise(rough, nucleus, scaled.rbc_px)
 
-    ids = view.split(nucleus, white)
+    ids = scaled.split(nucleus, white)
     if steps is not None:
         steps += [
             Step("three parts", first_parts, is_labels=True),
@@ -69,7 +69,7 @@ def segment_zhang2014(
             Step("minus red cells", rough, is_labels=True),
             Step("white cells", ids, is_labels=True),
         ]
-    return assemble(field, view.to_working(stained), view.outlines(nucleus, ids))[0]
+    return assemble(field, scaled.to_working(stained), scaled.outlines(nucleus, ids))[0]
 
 
 def _cluster(image: NDArray[np.number], guess: Mask) -> Mask:

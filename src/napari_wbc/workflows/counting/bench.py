@@ -17,8 +17,8 @@ from napari_wbc.types import Frame, Method
 from napari_wbc.workflows.analysis import Result
 from napari_wbc.workflows.counting.cues import Cue
 from napari_wbc.workflows.counting.handover import Handover
-from napari_wbc.workflows.counting.settings import Settings
-from napari_wbc.workflows.counting.slide_count import SlideCount, Stage
+from napari_wbc.workflows.counting.settings import LabSettings
+from napari_wbc.workflows.counting.slide_count import Phase, SlideCount
 from napari_wbc.workflows.origin import Origin
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Bench:
 
     def __init__(self, session: "Session") -> None:
         self.count: SlideCount | None = None
-        self.settings = Settings(session, self._draft)
+        self.settings = LabSettings(session, self._draft)
         self._session = session
         self._handover: Handover | None = None
 
@@ -79,7 +79,7 @@ class Bench:
 
     def set_paused(self, paused: bool) -> None:
         count = self.count
-        if count is None or count.stage is Stage.SIGNED or count.paused == paused:
+        if count is None or count.phase is Phase.SIGNED or count.paused == paused:
             return
         if not paused:
             self.settings.load_profile()
@@ -106,7 +106,7 @@ class Bench:
     def press(self, row: str) -> None:
         """A type key. Cells counted by hand from the simulated smear are simulated too."""
         if (count := self.count) and (differential := self._draft()):
-            tallying = differential.details.by_hand and count.stage is Stage.COUNTING
+            tallying = differential.details.by_hand and count.phase is Phase.COUNTING
             if tallying and self._session.simulating and not differential.details.simulated:
                 differential.edit(simulated=True)
             count.press(row)
@@ -152,7 +152,7 @@ class Bench:
 
     def _draft(self) -> Differential | None:
         count = self.count
-        return count.differential if count and count.stage is not Stage.SIGNED else None
+        return count.differential if count and count.phase is not Phase.SIGNED else None
 
     def _replace(self, next_record: Callable[[], Record | None], *, paused: bool) -> Future[None]:
         def work() -> None:

@@ -22,7 +22,7 @@ FIRST_PROFILE = "Laboratory"
 """The name of the profile that learning makes, where none is in use."""
 
 
-class Settings:
+class LabSettings:
     """Each change applies at once, and is saved in the background. A bad one raises ValueError."""
 
     changed = Signal()

@@ -5,12 +5,10 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import datetime
 from enum import Enum, auto
 
 from napari_wbc.counting.cells import CountedCell
 from napari_wbc.counting.counter import Counter
-from napari_wbc.counting.details import Gap
 from napari_wbc.counting.observation import Observation
 from napari_wbc.io.record import Record
 from napari_wbc.types import Cell, Frame
@@ -25,7 +23,7 @@ from napari_wbc.workflows.origin import Origin
 MOST_WAITING = 10
 
 
-class Stage(Enum):
+class Phase(Enum):
     COUNTING = auto()
     PAUSED = auto()
     COMPLETE = auto()
@@ -59,17 +57,17 @@ class SlideCount:
         self._handover = Handover()
 
     @property
-    def stage(self) -> Stage:
+    def phase(self) -> Phase:
         if self.differential.details.signature is not None:
-            return Stage.SIGNED
+            return Phase.SIGNED
         if self.differential.complete:
-            return Stage.COMPLETE
-        return Stage.PAUSED if self.paused else Stage.COUNTING
+            return Phase.COMPLETE
+        return Phase.PAUSED if self.paused else Phase.COUNTING
 
     @property
     def asking(self) -> bool:
         """Whether it waits to hear that this is the same slide."""
-        return self.observation.asking and self.stage is Stage.COUNTING
+        return self.observation.asking and self.phase is Phase.COUNTING
 
     @property
     def last_cell(self) -> CountedCell | None:
@@ -82,12 +80,12 @@ class SlideCount:
         with self._feeding:
             # A record that was opened only for review has nothing to do with the slide in view.
             reviewing = self.paused and self._counter is None
-            if self.stage is Stage.SIGNED and self._counter and not origin.still:
+            if self.phase is Phase.SIGNED and self._counter and not origin.still:
                 self._counter.is_on_its_slide(frame, result.segmentation)  # for the handover
-            if reviewing or self.differential.details.by_hand or self.stage is Stage.SIGNED:
+            if reviewing or self.differential.details.by_hand or self.phase is Phase.SIGNED:
                 return result
             # A folder's camera shows each image many times.
-            still = result.segmentation, self.stage, self.allow_thick
+            still = result.segmentation, self.phase, self.allow_thick
             if not origin.still or still != self._last_still:
                 self._last_still = still if origin.still else ()
                 try:
@@ -132,10 +130,10 @@ class SlideCount:
             if cell := self.last_cell:
                 self.differential.retype([cell.id], row)
             self._on_cue(Cue.CHANGED if cell else Cue.REFUSED)
-        elif self.stage is Stage.COUNTING:
+        elif self.phase is Phase.COUNTING:
             self._tick((self.differential.add_by_hand(row).id,))
         else:
-            self._on_cue(Cue.CHIME if self.stage is Stage.COMPLETE else Cue.REFUSED)
+            self._on_cue(Cue.CHIME if self.phase is Phase.COMPLETE else Cue.REFUSED)
 
     def undo(self) -> None:
         self._on_cue(Cue.CHANGED if self.differential.undo() else Cue.REFUSED)
@@ -149,7 +147,7 @@ class SlideCount:
             return Handover(counter, self._waiting)
 
     def _observe(self, frame: Frame, result: Result, origin: Origin) -> None:
-        counting = self.stage is Stage.COUNTING
+        counting = self.phase is Phase.COUNTING
         observation = self._admission.objection(result, origin)
         observation = observation or self._handover.objection(frame, result, origin)
         self._streaming = observation is None and not origin.still
@@ -174,8 +172,7 @@ class SlideCount:
         if len(self._waiting) < MOST_WAITING:
             self._waiting.append(still)
         else:
-            gap = Gap(datetime.now().astimezone(), 0.0, "An image came while too many waited.")
-            self.differential.edit(gaps=(*self.differential.details.gaps, gap))
+            self.differential.add_gap(0.0, "An image came while too many waited.")
             self._on_cue(Cue.MISSING)
 
     def _tick(self, new_ids: tuple[int, ...] = (), *, still: bool = True) -> None:

@@ -10,7 +10,7 @@ from napari_wbc.counting.differential import Differential
 from napari_wbc.io.record import Summary
 from napari_wbc.types import CellType
 from napari_wbc.workflows.counting.review import Group
-from napari_wbc.workflows.counting.slide_count import SlideCount, Stage
+from napari_wbc.workflows.counting.slide_count import Phase, SlideCount
 
 
 def progress(differential: Differential) -> str:
@@ -21,7 +21,7 @@ def progress(differential: Differential) -> str:
 
 def warning(count: SlideCount) -> str:
     """Why nothing is being counted, though it should be."""
-    return count.observation.message if count.stage is Stage.COUNTING else ""
+    return count.observation.message if count.phase is Phase.COUNTING else ""
 
 
 def advice(count: SlideCount, *, live: bool) -> str:
@@ -29,9 +29,9 @@ def advice(count: SlideCount, *, live: bool) -> str:
     details = count.differential.details
     if details.signature:
         return f"Signed by {details.signature.name}."
-    if count.stage is Stage.COMPLETE:
+    if count.phase is Phase.COMPLETE:
         return "The target is reached. Review the cells, or extend the count."
-    if count.stage is Stage.PAUSED:
+    if count.phase is Phase.PAUSED:
         return "Paused. Nothing is being counted."
     if details.by_hand:
         return "Press a type's key for each cell."

@@ -11,7 +11,7 @@ from napari_wbc.counting.observation import Observation
 from napari_wbc.microscope import Camera, MicroscopeError, MicroscopeState
 from napari_wbc.microscope.stage import Position
 from napari_wbc.types import Frame
-from napari_wbc.workflows.counting.slide_count import SlideCount, Stage
+from napari_wbc.workflows.counting.slide_count import Phase, SlideCount
 from napari_wbc.workflows.jobs import Job, Progress
 from napari_wbc.workflows.scan.area import Area
 from napari_wbc.workflows.scan.scan import Scan, go_back, stage_of
@@ -113,9 +113,9 @@ class Scanner:
         # In turn with the disk's other work, so that a count that is just being started is there.
         self._session.store(lambda: None).result()
         count = self._session.bench.count
-        if count is None or count.stage is Stage.SIGNED or count.differential.details.by_hand:
+        if count is None or count.phase is Phase.SIGNED or count.differential.details.by_hand:
             raise MicroscopeError("Start a count for this slide first; the scan adds to it.")
-        if count.stage is Stage.COMPLETE:
+        if count.phase is Phase.COMPLETE:
             raise MicroscopeError("The count has reached its target; raise that to scan on.")
         return count
 

@@ -1,0 +1,35 @@
+"""The name beside each cell in a picture: its words, its colour and its place."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from napari_wbc.types import Cell, CellType
+
+# Dark, for a bright field. The question mark says "unsure" to those who cannot see the red.
+SURE_COLOR, UNSURE_COLOR = "#101020", "#c02000"
+
+
+def caption(cell: Cell) -> tuple[str, str]:
+    """The words, and their colour."""
+    words = "NRBC" if cell.cell_type is CellType.NRBC else cell.cell_type.replace("_", " ")
+    return words + "?" * cell.unsure, UNSURE_COLOR if cell.unsure else SURE_COLOR
+
+
+def caption_centers(
+    cells: Sequence[Cell], sizes_px: ArrayLike, shape: tuple[int, ...]
+) -> NDArray[np.float64]:
+    """The (row, col) for names of these heights and widths, always on a picture of this shape.
+
+    A name is above its cell, unless it covers less of the other cells below.
+    """
+    boxes = np.array([cell.bbox for cell in cells], float).reshape(-1, 4)
+    half = np.broadcast_to(sizes_px, (len(cells), 2)) / 2
+    cols = [cell.centroid[1] for cell in cells]
+    sides = np.array([[boxes[:, 0] - half[:, 0], cols], [boxes[:, 2] + half[:, 0], cols]])
+    centers = sides.transpose(0, 2, 1).clip(half, shape[-2:] - half)
+    first, last = (centers - half)[:, :, None], (centers + half)[:, :, None]
+    overlaps = (np.minimum(last, boxes[:, 2:]) - np.maximum(first, boxes[:, :2])).clip(0)
+    covered_px = overlaps.prod(axis=-1).sum(axis=-1).round()
+    return np.asarray(centers[covered_px.argmin(axis=0), np.arange(len(cells))])

@@ -1,0 +1,32 @@
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from napari_wbc.io.exports.captions import caption, caption_centers
+from napari_wbc.types import Cell, CellType
+
+SHAPE, SIZE = (400, 600), np.array([20, 90])
+
+
+def cell_at(row, col, **more):
+    box = row - 30, col - 30, row + 30, col + 30
+    return Cell(
+        1, (row, col), box, area_px=2800, nucleus_area_px=900, lobes=1, cut_off=False, **more
+    )
+
+
+def test_a_name_goes_above_its_cell_unless_a_neighbor_or_the_edge_is_there():
+    cells = [cell_at(150, 300), cell_at(215, 310), cell_at(35, 100)]
+    assert caption_centers(cells, SIZE, SHAPE).tolist() == [[110, 300], [255, 310], [75, 100]]
+
+
+@settings(max_examples=50, deadline=None, derandomize=True, database=None)
+@given(st.lists(st.tuples(st.integers(30, 370), st.integers(30, 570)), max_size=12))
+def test_every_name_is_on_the_picture(places):
+    centers = caption_centers([cell_at(*place) for place in places], SIZE, SHAPE)
+    assert centers.shape == (len(places), 2)
+    assert ((centers >= SIZE / 2) & (centers <= SHAPE - SIZE / 2)).all()
+
+
+def test_a_nucleated_red_cell_has_the_name_that_laboratories_use():
+    assert caption(cell_at(50, 50, cell_type=CellType.NRBC, unsure=True))[0] == "NRBC?"
