@@ -37,7 +37,7 @@ def reviewed(cells: Labeled) -> Differential:
     differential = Differential()
     for cell_type, cell in cells:
         if cell:
-            counted = differential.add(View(cell, FIELD, PICTURE, MASK))
+            counted = differential.add(View.of(cell, FIELD, PICTURE, MASK))
             differential.retype([counted.id], cell_type)
     return differential
 

@@ -1,6 +1,7 @@
 """`count`: each physical cell once, from films and from still images."""
 
 import math
+import pickle
 
 import cv2
 import numpy as np
@@ -98,6 +99,7 @@ def test_a_cell_is_counted_from_its_sharpest_whole_view():
     assert counted.view.cell.blur == wbc.segment(views[2]).cells[0].blur
     assert counted.view.picture.shape[:2] == counted.view.mask.shape
     assert set(np.unique(counted.view.mask)) == {0, 1, 2}
+    assert len(pickle.dumps(counted)) < 80_000
 
 
 def test_a_cell_that_is_never_whole_is_not_counted():

@@ -1,15 +1,20 @@
 """A cell of a count: how it looked, what the machine called it, and what a person decided."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from napari_wbc.counting.places import Link
+from napari_wbc.encoding import decode, jpeg, png
 from napari_wbc.types import RGB, Cell, CellType
 
 VIEW_PX, VIEW_RBC_PX = 192, 60
 """The side of every cell's picture, and a red cell's diameter in it."""
+
+# No loss that an eye can see.
+_PICTURE_QUALITY = 95
 
 
 @dataclass(frozen=True)
@@ -30,9 +35,22 @@ class View:
     cell: Cell
     """As measured in its field, with the machine's call."""
     field: FieldOfView
-    picture: RGB
-    mask: NDArray[np.uint8]
-    """Of the picture's size: 0 other, 1 cytoplasm, 2 nucleus."""
+    picture_jpeg: bytes
+    mask_png: bytes
+    """Both are compressed, or a long count would fill the memory."""
+
+    @classmethod
+    def of(cls, cell: Cell, field: FieldOfView, picture: RGB, mask: NDArray[np.uint8]) -> Self:
+        return cls(cell, field, jpeg(picture, _PICTURE_QUALITY), png(mask))
+
+    @property
+    def picture(self) -> RGB:
+        return decode(self.picture_jpeg)
+
+    @property
+    def mask(self) -> NDArray[np.uint8]:
+        """Of the picture's size: 0 other, 1 cytoplasm, 2 nucleus."""
+        return decode(self.mask_png)
 
 
 @dataclass(frozen=True, eq=False)

@@ -60,4 +60,4 @@ def _view(
     )
     to_frame[:, 2] -= corner[::-1]
     placed = cv2.warpAffine(mask, to_frame, size, flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP)
-    return View(cell, field, np.asarray(picture, np.uint8), np.asarray(placed, np.uint8))
+    return View.of(cell, field, np.asarray(picture, np.uint8), np.asarray(placed, np.uint8))

@@ -3,7 +3,7 @@
 import base64
 from datetime import datetime
 
-from napari_wbc.io.storage.encoding import jpeg
+from napari_wbc.encoding import jpeg
 from napari_wbc.types import RGB
 
 _QUALITY = 80

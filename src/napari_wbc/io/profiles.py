@@ -9,10 +9,10 @@ import numpy as np
 
 from napari_wbc.counting.learning.looks import Look, look_at, look_version
 from napari_wbc.counting.profile import Example, Profile
+from napari_wbc.encoding import decode, png
 from napari_wbc.io.folders import data_folder
 from napari_wbc.io.storage.atomic import replacing
 from napari_wbc.io.storage.database import Database
-from napari_wbc.io.storage.encoding import decode, png
 from napari_wbc.io.storage.names import distinct_stem, folded
 
 PROFILE = Database(

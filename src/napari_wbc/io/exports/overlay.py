@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_wbc.encoding import png
 from napari_wbc.io.exports.captions import caption, caption_centers
-from napari_wbc.io.storage.encoding import png
 from napari_wbc.types import RGB, Cell, CellType, Segmentation
 
 # Bottom to top. Blue, bluish green and yellow: apart for colour-blind eyes, and none is in a smear.

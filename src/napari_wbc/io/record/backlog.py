@@ -12,8 +12,8 @@ from psygnal import SignalInstance
 from napari_wbc.counting.cells import CountedCell, FieldOfView, View
 from napari_wbc.counting.differential import Differential
 from napari_wbc.counting.places import Landmark
+from napari_wbc.encoding import jpeg
 from napari_wbc.io.record.store import Changes
-from napari_wbc.io.storage.encoding import jpeg
 from napari_wbc.types import RGB
 
 T = TypeVar("T")
@@ -121,7 +121,7 @@ class Backlog:
         if view:
             self._shown[cell_id] = view
             self._use(view.field.id)
-            if before is None or before.picture is not view.picture:
+            if before is None or before.picture_jpeg is not view.picture_jpeg:
                 self._views[cell_id] = view
         else:
             self._views.pop(cell_id, None)

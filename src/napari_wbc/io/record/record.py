@@ -13,13 +13,13 @@ from typing import Self
 from psygnal import Signal
 
 from napari_wbc.counting.differential import Differential
+from napari_wbc.encoding import decode
 from napari_wbc.io import laboratory
 from napari_wbc.io.record import store
 from napari_wbc.io.record.backlog import Backlog
 from napari_wbc.io.record.file import RecordFile, new_path
 from napari_wbc.io.record.recent import remember
 from napari_wbc.io.record.store import RECORD, Changes
-from napari_wbc.io.storage.encoding import decode
 from napari_wbc.types import RGB
 
 PERIOD_S = 0.1

@@ -13,8 +13,8 @@ from napari_wbc.counting.cells import CountedCell, FieldOfView, View
 from napari_wbc.counting.details import Details
 from napari_wbc.counting.differential import Differential
 from napari_wbc.counting.places import Landmark, Link
+from napari_wbc.encoding import decode, png
 from napari_wbc.io.storage.database import Database
-from napari_wbc.io.storage.encoding import decode, jpeg, png
 from napari_wbc.io.storage.values import from_plain, to_json
 from napari_wbc.segmentation.network.version import model_version
 from napari_wbc.types import Cell, CellType
@@ -41,8 +41,6 @@ RECORD = Database(
     """,
 )
 
-# No loss that an eye can see. The crop, which the network may read again, is kept exactly.
-_PICTURE_QUALITY = 95
 _NOT_MEASUREMENTS = {"cell_type", "confidence", "unsure", "embedding", "crop"}
 
 
@@ -119,8 +117,9 @@ def _cell_row(counted: CountedCell) -> tuple[object, ...]:
 def _image_row(view: View) -> tuple[object, ...]:
     crop, embedding = view.cell.crop, view.cell.embedding
     return (
-        jpeg(view.picture, _PICTURE_QUALITY),
-        png(view.mask),
+        view.picture_jpeg,
+        view.mask_png,
+        # Exactly, since the network may read it again.
         None if crop is None else png(crop),
         None if embedding is None else embedding.astype("<f4").tobytes(),
         None if embedding is None else model_version(),
@@ -164,7 +163,9 @@ def _view(
         embedding=np.frombuffer(embedding, "<f4") if model == model_version() else None,
         crop=None if crop is None else decode(crop),
     )
-    return View(cell, from_plain(FieldOfView, json.loads(field)), decode(picture), decode(mask))
+    for image in (picture, mask):
+        decode(image)  # Damage is told on opening, and not in the middle of a review.
+    return View(cell, from_plain(FieldOfView, json.loads(field)), picture, mask)
 
 
 def _landmark(landmark_id: int, sketch: bytes, place: str) -> Landmark:
