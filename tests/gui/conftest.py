@@ -93,7 +93,8 @@ class User:
     def until(self, condition):
         """Returns with the condition true: no frame arrives between the check and the return."""
         deadline = time.monotonic() + 60
-        while self.dock.live_layers.stack.waiting or not condition():
+        stack = self.dock.live_layers.stack
+        while stack.waiting or stack.revealing or not condition():
             assert time.monotonic() < deadline, f"Timed out; {self.dock.status.problem.value!r}"
             self._qtbot.wait(10)
 

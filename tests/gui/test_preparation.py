@@ -17,6 +17,16 @@ def test_old_objects_are_spared_collections_but_an_old_layer_is_still_freed(view
     qtbot.waitUntil(lambda: pixels() is None, timeout=60_000)
 
 
+def test_garbage_waits_while_layers_are_added_and_is_collected_again_afterwards(user):
+    collecting = []
+    user.layers.events.inserted.connect(lambda _: collecting.append(gc.isenabled()))
+    user.live()
+    user.snap()
+    assert len(collecting) >= 8
+    assert not any(collecting)
+    user.until(gc.isenabled)
+
+
 def test_a_layer_is_removed_in_the_canvas_s_own_opengl_context(user):
     user.show_window(canvas=True)
     canvas, current = user.viewer.window._qt_viewer.canvas.native, []

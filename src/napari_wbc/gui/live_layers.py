@@ -14,6 +14,7 @@ from napari_wbc.gui.live_stack import IMAGE, LiveStack
 from napari_wbc.gui.overlays import NAMES, TYPES_NAME
 from napari_wbc.gui.placement import is_to_scale
 from napari_wbc.gui.preparation import Preparation, excuse_units, guard_removals
+from napari_wbc.gui.responsive import hold_collection
 from napari_wbc.workflows.analysis import Result
 
 WHITE = ("nucleus", "cytoplasm")
@@ -83,7 +84,9 @@ class LiveLayers:
         """Leave the last frame to the user, and to other plugins."""
         if not self._running:
             return
+        hold_collection()
         self._running = self.stack.waiting = False
+        self.stack.reveal_now()
         for layer in self.layers:
             layer.data = layer.data  # brings up to date all that the quick updates left out
             if not isinstance(layer, Image):
@@ -92,6 +95,7 @@ class LiveLayers:
         self._left = [(layer, layer_updates.contents(layer)) for layer in self.layers]
 
     def _start(self) -> None:
+        hold_collection()
         ours = self.layers
         if any(layer_updates.edited(layer, was) for layer, was in self._left if layer in ours):
             self._give_to_user()
@@ -100,8 +104,7 @@ class LiveLayers:
             layer.editable = False
         # Whatever has been put on top since may have taken the view elsewhere.
         self._in_view &= not self.stack.bring_to_top()
-        if (image := self.image) in self.layers and image is not None and not image.visible:
-            image.visible = True
+        self.stack.reveal_soon()
 
     def _give_to_user(self) -> None:
         """Edits are never overwritten: they stay, with their image, and Live takes new layers."""

@@ -8,6 +8,7 @@ from qtpy.QtCore import QTimer
 
 from napari_wbc.gui import layer_updates, overlays
 from napari_wbc.gui.overlays import NAMES, TYPES_NAME
+from napari_wbc.gui.responsive import hold_collection
 
 IMAGE, COUNTED = "live", "counted"
 ORDER = (IMAGE, *NAMES, COUNTED, TYPES_NAME)
@@ -30,6 +31,7 @@ class LiveStack:
         self.overlays_visible = True
         self.waiting = False
         """Whether a layer is still to come."""
+        self.revealing = False
         self._may_add = True
 
     @property
@@ -58,6 +60,8 @@ class LiveStack:
             return
         self._may_add = False
         QTimer.singleShot(1, self._next_turn)  # With 0 it could come before anything else.
+        hold_collection()
+        self.reveal_now()
         self._insert(role, make())
 
     def remove(self, role: str) -> None:
@@ -73,6 +77,17 @@ class LiveStack:
         for layer in ours:
             layers.move(layers.index(layer), len(layers))
         return True
+
+    def reveal_soon(self) -> None:
+        """Hidden layers take a new frame much faster, and showing them gets a turn of its own."""
+        if IMAGE in self.by_role and not self.by_role[IMAGE].visible:
+            self.revealing = True
+            QTimer.singleShot(1, self.reveal_now)
+
+    def reveal_now(self) -> None:
+        if self.revealing and IMAGE in self.by_role:
+            self.by_role[IMAGE].visible = True
+        self.revealing = False
 
     def set_overlays_visible(self, visible: bool) -> None:
         self.overlays_visible = visible

@@ -1,8 +1,10 @@
 """Long work that leaves the window answering."""
 
+import gc
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
 from typing import TypeVar
 
 from qtpy.QtCore import QCoreApplication, QTimer
@@ -13,6 +15,24 @@ Steps = Iterator[None]
 """Work for the GUI's thread, which yields wherever the window may have a turn."""
 
 TURN_S = 0.01
+# Longer than any one step.
+HOLD_MS = 250
+
+
+def hold_collection() -> None:
+    """Put off garbage collection, which on top of adding a layer would be felt as a stall."""
+    timer = _collection_timer()
+    if gc.isenabled() or timer.isActive():
+        gc.disable()
+        timer.start(HOLD_MS)
+
+
+@cache
+def _collection_timer() -> QTimer:
+    timer = QTimer()
+    timer.setSingleShot(True)
+    timer.timeout.connect(gc.enable)
+    return timer
 
 
 class Turns:
@@ -34,6 +54,7 @@ class Turns:
     def _work(self) -> None:
         try:
             while self._waiting:
+                hold_collection()
                 try:
                     next(self._waiting[0])
                 except StopIteration:

@@ -18,7 +18,7 @@ def type_in(field, text):
 def test_set_up_by_its_buttons_and_found_again_at_the_next_start(user, stand, told):
     panel, bar = user.dock.setup, user.viewer.canvas.overlays.scale_bar
     user.live()
-    assert bar.visible
+    user.until(lambda: bar.visible)
     user.dock.camera.exposure.value = 40
     user.until(lambda: user.state.exposure_ms == 40)
     panel.auto.native.click()

@@ -12,6 +12,7 @@ from napari.layers import Image, Labels, Layer
 from napari_wbc.gui import placement
 from napari_wbc.gui.overlays import NAMES, ROLE
 from napari_wbc.io.tables import cell_table
+from napari_wbc.segmentation.threads import in_parallel
 from napari_wbc.workflows.images.painted import Painted
 from napari_wbc.workflows.images.stacks import Stack
 
@@ -80,14 +81,14 @@ def snapshot(layers: Sequence[LayerData]) -> list[LayerData]:
     """Copied, unless the masks are stills: Live goes on writing into its arrays."""
     if any(STILL in meta["metadata"] for _, meta, _ in layers):
         return list(layers)
-    return [
-        (
-            data.copy() if isinstance(data, np.ndarray) and len(meta["scale"]) == 2 else data,
-            meta,
-            kind,
-        )
-        for data, meta, kind in layers
-    ]
+    # Side by side, since at 20 megapixels the window waits for it.
+    return in_parallel(_copied, layers)
+
+
+def _copied(layer: LayerData) -> LayerData:
+    data, meta, kind = layer
+    is_plane = isinstance(data, np.ndarray) and len(meta["scale"]) == 2
+    return data.copy() if is_plane else data, meta, kind
 
 
 def _finest(data: Any, meta: dict[str, Any]) -> Any:

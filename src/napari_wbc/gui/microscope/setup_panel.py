@@ -6,6 +6,7 @@ from typing import Any
 
 from magicgui.widgets import CheckBox
 from napari import Viewer
+from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QLineEdit
 
 from napari_wbc.gui import controls
@@ -82,7 +83,11 @@ class SetupPanel:
             self.scale_bar,
         )
         session.state_changed.connect(self._show)
-        session.live_result.connect(self._show_scale_bar)
+        # In a turn of its own: the first frame keeps the window waiting long enough.
+        soon = QTimer(self.widget)
+        soon.setSingleShot(True)
+        soon.timeout.connect(self._show_scale_bar)
+        session.live_result.connect(lambda _: soon.start(1))
         self._show(None)
 
     def _change(self, **changes: Any) -> None:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from napari_wbc.encoding import png
 from napari_wbc.io.exports.captions import caption, caption_centers
+from napari_wbc.segmentation.threads import in_parallel
 from napari_wbc.types import RGB, Cell, CellType, Segmentation
 
 # Bottom to top. Blue, bluish green and yellow: apart for colour-blind eyes, and none is in a smear.
@@ -43,13 +44,16 @@ def outlines(labels: NDArray[Any], thickness_px: int) -> NDArray[Any]:
     """The labels within this distance of their edges, and 0 elsewhere."""
     cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
     lines = np.zeros(labels.shape, labels.dtype)
-    for top in range(0, len(labels), _BAND_ROWS):
+
+    def draw_band(top: int) -> None:
         rows, above = np.s_[top : top + _BAND_ROWS], min(top, thickness_px)
         band = labels[top - above : top + _BAND_ROWS + thickness_px]
         if band.max() or band.min():
             ids = band if band.dtype == np.uint16 else band.astype(np.float64)
             edges = cv2.dilate(ids, cross) != cv2.erode(ids, cross, iterations=thickness_px)
             np.copyto(lines[rows], labels[rows], where=edges[above : above + _BAND_ROWS])
+
+    in_parallel(draw_band, range(0, len(labels), _BAND_ROWS))
     return lines
 
 
