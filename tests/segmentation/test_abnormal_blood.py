@@ -85,3 +85,16 @@ def test_a_red_cell_that_the_edge_cuts_has_no_hole(drawing, turns):
     result = wbc.segment(np.rot90(rgb, turns))
     through_center = np.rot90(result.rbc, -turns)[3, 280:320]
     assert through_center.min() == through_center.max() > 0
+
+
+@pytest.mark.parametrize("method", ["refined", "kmeans"])
+@pytest.mark.parametrize(("one_in", "red_light"), [(4, 0.68), (10, 0.68), (10, 0.5)])
+def test_bluish_red_cells_as_in_polychromasia_hide_no_white_cell(method, one_in, red_light):
+    slide = Slide(2)
+    view = slide.white_cells_near((0, 0), 400)[0].position_um, (1000, 1300), 0.2
+    rgb, truth = slide.render(*view), slide.truth(*view)
+    young = (truth.rbc > 0) & (truth.rbc % one_in == 0)
+    rgb[young] = rgb[young] * (red_light, 1, 1)
+    result = wbc.segment(rgb, method=method)
+    assert {len(found) for _, found in whole_cells(result, truth)} == {1}
+    assert not any(young[tuple(map(round, cell.centroid))] for cell in result.cells)

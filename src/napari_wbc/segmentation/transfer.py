@@ -74,7 +74,7 @@ def cluster_colors(histogram: Histogram, rbc_density: Gray) -> NDArray[np.intp]:
     """The `Part` of each bin of a flattened image.
 
     K-means returns k clusters whatever the field holds, so a cluster is a nucleus only if it has
-    a nucleus's colour, and is otherwise dissolved.
+    a nucleus's colour, and is otherwise dissolved, but for the colours that only a nucleus has.
     """
     density = optical_density(histogram.colors)[0]
     in_red_cells = absorbed(density[:, 1], rbc_density)
@@ -83,6 +83,8 @@ def cluster_colors(histogram: Histogram, rbc_density: Gray) -> NDArray[np.intp]:
     parts, centers = kmeans(points, histogram.counts, seeds)
     if centers[Part.NUCLEUS, 1] < 1:
         parts, _ = kmeans(points, histogram.counts, seeds[: Part.NUCLEUS])
+        # Many bluish red cells can outweigh a few nuclei, and draw their centre away.
+        parts[points[:, 1] == _CAPS[1]] = Part.NUCLEUS
     return parts
 
 
