@@ -23,14 +23,19 @@ from frames import RBC_DIAMETER_PX, TiledFrame, tiled_frames
 import napari_wbc as wbc
 from napari_wbc.simulator import Slide
 
-FRAMES, ROUNDS, CALLS = 8, 5, 5
-REQUIRED = {"opencv": 10, "plain": 250}
+FRAMES, ROUNDS, CALLS = 24, 3, 5
+# `plain` takes seconds, so it gets only one frame in so many.
+PLAIN_EVERY = 6
+REQUIRED = {"opencv": 18, "plain": 250}
+# At 40×, as a multiple of the design's frame, and for each white cell past the second.
+MOST_AT_40X, MOST_MS_PER_CELL = 3, 2
+DESIGN, LOW_POWER, CROWD = "2080 × 1542 at 100×", "2080 × 1542 at 40×", "100×, 30 white cells"
 FIELDS: dict[str, dict[str, Any]] = {
     "360 px crop": {"shape": (360, 360), "grid": (1, 1)},
-    "2080 × 1542 at 100×": {},
-    "100×, 30 white cells": {"grid": (5, 6)},
+    DESIGN: {},
+    CROWD: {"grid": (5, 6)},
     "100×, 30 platelets, many of them giant": {"grid": (5, 6), "kinds": ["platelet"]},
-    "2080 × 1542 at 40×": {"rbc_px": 28},
+    LOW_POWER: {"rbc_px": 28},
     "40×, 30 white cells": {"rbc_px": 28, "grid": (5, 6)},
     "20 megapixels at 100×": {"shape": (3648, 5472), "rbc_px": 180},
 }
@@ -62,10 +67,10 @@ def check_cells(frame: TiledFrame, method: str) -> None:
 
 
 def camera() -> None:
-    frames = tiled_frames(data(), FRAMES, seed=1)
+    frames = tiled_frames(data(), FRAMES, seed=3)
     methods = [wbc.Method.REFINED, wbc.Method.KMEANS]
     times: dict[str, list[float]] = {name: [] for name in (*methods, *REQUIRED)}
-    for frame in frames:
+    for index, frame in enumerate(frames):
         for method in methods:
             check_cells(frame, method)
         # Taking turns gives all the same share of any disturbance.
@@ -77,7 +82,9 @@ def camera() -> None:
             times["opencv"].append(
                 median_ms(partial(baselines.opencv, frame.rgb, RBC_DIAMETER_PX), 1)
             )
-        times["plain"].append(median_ms(partial(baselines.plain, frame.rgb, RBC_DIAMETER_PX), 1))
+        if index % PLAIN_EVERY == 0:
+            plain = partial(baselines.plain, frame.rgb, RBC_DIAMETER_PX)
+            times["plain"].append(median_ms(plain, 1))
 
     medians = {name: statistics.median(values) for name, values in times.items()}
     print(f"{'':10}{'median ms':>10}{'slowest':>10}{'× opencv':>10}{'× plain':>10}")
@@ -95,13 +102,21 @@ def fields() -> None:
     }
     crowds = (Slide(seed, blood="leukemia").render((0, 0), (864, 1152), 0.11) for seed in range(3))
     rows["Simulated leukaemia, 1152 × 864"] = list(crowds)
+    default: dict[str, tuple[float, float]] = {}
     print("| Field | Red cells | White cells |", *(f"`{method}` |" for method in wbc.Method))
     for name, images in rows.items():
         found = [wbc.segment(rgb) for rgb in images]
         columns: list[list[float]] = [[f.rbc_count for f in found], [len(f.cells) for f in found]]
         for method in wbc.Method:
             columns += [[median_ms(partial(wbc.segment, rgb, method=method), 5) for rgb in images]]
-        print(f"| {name} |", *(f"{statistics.median(column):.0f} |" for column in columns))
+        medians = [statistics.median(column) for column in columns]
+        print(f"| {name} |", *(f"{median:.0f} |" for median in medians))
+        default[name] = medians[1], medians[2]
+    (few, design_ms), (many, crowd_ms) = default[DESIGN], default[CROWD]
+    ratio, cell_ms = default[LOW_POWER][1] / design_ms, (crowd_ms - design_ms) / (many - few)
+    print(f"At 40×, {ratio:.1f} times as long; {cell_ms:.1f} ms for each further white cell.")
+    if ratio > MOST_AT_40X or cell_ms > MOST_MS_PER_CELL:
+        sys.exit(f"Too slow: the limits are {MOST_AT_40X} times and {MOST_MS_PER_CELL} ms.")
 
 
 def start() -> None:
