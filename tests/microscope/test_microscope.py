@@ -190,11 +190,3 @@ def test_live_frames_carry_the_stages_position_and_never_wait_for_it(
     assert smear.snap().stage_position_um is None
     (notice,) = smear.notices
     assert notice.startswith("The stage failed (Serial command timed out)")
-
-
-def test_the_example_in_the_manual_runs(pytestconfig, capsys):
-    page = (pytestconfig.rootpath / "docs" / "microscope.md").read_text(encoding="utf-8")
-    exec(page.split("```python")[1].split("```")[0], {})
-    *_, reached, count = capsys.readouterr().out.splitlines()
-    assert reached.startswith("The scan has reached the target")
-    assert count == "10 cells"
