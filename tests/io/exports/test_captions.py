@@ -20,6 +20,11 @@ def test_a_name_goes_above_its_cell_unless_a_neighbor_or_the_edge_is_there():
     assert caption_centers(cells, SIZE, SHAPE).tolist() == [[110, 300], [255, 310], [75, 100]]
 
 
+def test_the_names_of_cells_side_by_side_do_not_cover_each_other():
+    rows = caption_centers([cell_at(150, 300), cell_at(152, 362)], SIZE, SHAPE)[:, 0]
+    assert rows.tolist() == [110, 192]
+
+
 @settings(max_examples=50, deadline=None, derandomize=True, database=None)
 @given(st.lists(st.tuples(st.integers(30, 370), st.integers(30, 570)), max_size=12))
 def test_every_name_is_on_the_picture(places):

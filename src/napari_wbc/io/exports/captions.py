@@ -22,14 +22,21 @@ def caption_centers(
 ) -> NDArray[np.float64]:
     """The (row, col) for names of these heights and widths, always on a picture of this shape.
 
-    A name is above its cell, unless it covers less of the other cells below.
+    A name is above its cell, unless it covers less of the other cells and their names below.
     """
     boxes = np.array([cell.bbox for cell in cells], float).reshape(-1, 4)
     half = np.broadcast_to(sizes_px, (len(cells), 2)) / 2
     cols = [cell.centroid[1] for cell in cells]
     sides = np.array([[boxes[:, 0] - half[:, 0], cols], [boxes[:, 2] + half[:, 0], cols]])
     centers = sides.transpose(0, 2, 1).clip(half, shape[-2:] - half)
-    first, last = (centers - half)[:, :, None], (centers + half)[:, :, None]
-    overlaps = (np.minimum(last, boxes[:, 2:]) - np.maximum(first, boxes[:, :2])).clip(0)
-    covered_px = overlaps.prod(axis=-1).sum(axis=-1).round()
-    return np.asarray(centers[covered_px.argmin(axis=0), np.arange(len(cells))])
+    names = np.concatenate([centers - half, centers + half], axis=-1)
+    on_cells, each = _overlaps_px(names, boxes).sum(axis=-1), np.arange(len(cells))
+    on_earlier_names = np.tril(_overlaps_px(names, names[on_cells.argmin(axis=0), each]), -1)
+    return np.asarray(centers[(on_cells + on_earlier_names.sum(axis=-1)).argmin(axis=0), each])
+
+
+def _overlaps_px(ours: NDArray[np.float64], theirs: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The area that each of our boxes shares with each of theirs."""
+    first = np.maximum(ours[..., None, :2], theirs[:, :2])
+    last = np.minimum(ours[..., None, 2:], theirs[:, 2:])
+    return np.asarray((last - first).clip(0).prod(axis=-1).round())
