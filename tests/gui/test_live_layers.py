@@ -134,6 +134,15 @@ def test_a_picture_in_pixels_and_live_are_shown_in_turn_without_a_warning(user, 
     assert "Inconsistent units" in heard[0]
 
 
+def test_a_frame_whose_scale_is_in_doubt_hides_no_image_of_the_user(user, fields):
+    live, segment = user.dock.live_layers, user.dock.session.analysis.segment
+    own = user.viewer.add_image(fields[0], units=("um", "um"))
+    for pixel_size_um in (0.15, 1.5, 0.15):
+        live.show(segment(Frame(fields[0], pixel_size_um)))
+        user.until(lambda: live.image)
+    assert own.visible
+
+
 def test_a_method_that_does_not_type_shows_no_types(user):
     user.choose(user.dock.methods.method, Method.KMEANS.value)
     user.live()

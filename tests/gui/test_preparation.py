@@ -25,6 +25,8 @@ def test_garbage_waits_while_layers_are_added_and_is_collected_again_afterwards(
     assert len(collecting) >= 8
     assert not any(collecting)
     user.until(gc.isenabled)
+    user.viewer.close()
+    assert gc.isenabled()
 
 
 def test_a_layer_is_removed_in_the_canvas_s_own_opengl_context(user):

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
@@ -44,6 +45,21 @@ def test_jobs_run_side_by_side_on_no_more_threads_than_cores(cores):
         return threading.get_ident()
 
     assert len(set(in_parallel(job, range(12)))) == allowed
+
+
+@pytest.mark.usefixtures("cores")
+def test_a_caller_never_does_another_s_work():
+    def threads_used(_):
+        def job(_):
+            time.sleep(0.001)
+            return threading.current_thread()
+
+        return threading.current_thread(), set(in_parallel(job, range(100)))
+
+    with ThreadPoolExecutor(2) as callers:
+        (first, first_used), (second, second_used) = callers.map(threads_used, range(2))
+    assert first is not second
+    assert not first_used & second_used
 
 
 SLEEPERS = """

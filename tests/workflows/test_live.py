@@ -4,6 +4,7 @@ import threading
 import numpy as np
 import pytest
 
+from napari_wbc.simulator import Slide
 from napari_wbc.types import Frame
 from napari_wbc.workflows import live
 from napari_wbc.workflows.analysis import Analysis
@@ -102,12 +103,13 @@ def test_a_first_frame_that_waited_for_the_compiler_is_shown_but_not_counted(mon
     counted, shown = [], queue.Queue()
 
     def count(frame, result, origin):
-        counted.append(frame.rgb.max())
+        counted.append(frame)
         return result
 
     worker = LiveWorker(Analysis, count, shown.put, shown.put)
-    for level in (50, 200):
-        worker.offer(flat(level), Origin())
-        assert shown.get(timeout=30).frame.rgb.max() == level
+    frames = [flat(0), *(Frame(Slide(seed).render((0, 0), (300, 400), 0.2)) for seed in (1, 2))]
+    for frame in frames:
+        worker.offer(frame, Origin())
+        assert shown.get(timeout=60).frame is frame
     worker.close()
-    assert counted == [200]
+    assert counted == frames[2:]

@@ -20,6 +20,7 @@ from napari_wbc.gui.microscope.giving_way import GivingWay
 from napari_wbc.gui.microscope.scan_panel import ScanPanel
 from napari_wbc.gui.microscope.setup_panel import SetupPanel
 from napari_wbc.gui.microscope.simulator_panel import SimulatorPanel
+from napari_wbc.gui.responsive import release_collection
 from napari_wbc.gui.review.opener import ReviewOpener
 from napari_wbc.gui.status_panel import StatusPanel
 from napari_wbc.gui.stills import Stills
@@ -170,3 +171,4 @@ class Dock(QWidget):
         self._settling.stop()
         self.session.close()
         self._stills.end_job()
+        release_collection()

@@ -120,8 +120,11 @@ class LiveLayers:
             placement.bring_into_view(self._viewer, top)
 
     def _add_missing(self) -> None:
-        if self._running and self.shown is not None:
+        if self.shown is not None and self._running:
             self.show(self.shown)
+        elif self.shown is not None:
+            self.stack.waiting = False
+            self._annotations.show(self.shown)
 
     def _show_frame(self, result: Result, before: Result) -> None:
         stack = self.stack
@@ -166,7 +169,7 @@ class LiveLayers:
         image = self.stack.by_role[IMAGE]
         for other in self._viewer.layers:
             # With a pixel taken for a µm, it would stick out on every side.
-            if isinstance(other, Image) and is_to_scale(other) != is_to_scale(image):
+            if isinstance(other, Image) and is_to_scale(image) and not is_to_scale(other):
                 other.visible = False
         placement.bring_into_view(self._viewer, image)
         self._in_view = True

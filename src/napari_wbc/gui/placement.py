@@ -84,7 +84,7 @@ def check_rgb(name: str, is_rgb: bool, shape: Sequence[int]) -> None:
 
 
 def is_to_scale(layer: Layer) -> bool:
-    return bool(layer.units[-1].is_compatible_with("um"))
+    return pixel_size_um(layer.scale, layer.units) is not None
 
 
 def pixel_size_um(scale: Sequence[float], units: Sequence[Any]) -> float | None:

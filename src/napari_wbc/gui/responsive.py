@@ -27,6 +27,13 @@ def hold_collection() -> None:
         timer.start(HOLD_MS)
 
 
+def release_collection() -> None:
+    """At once, since the event loop may be about to end."""
+    if (timer := _collection_timer()).isActive():
+        timer.stop()
+        gc.enable()
+
+
 @cache
 def _collection_timer() -> QTimer:
     timer = QTimer()

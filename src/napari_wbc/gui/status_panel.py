@@ -72,7 +72,7 @@ class StatusPanel:
 
     def _refresh(self) -> None:
         if self._session.compiling:
-            controls.say(self.figures, "Getting ready, this once\nIt takes about ten seconds")
+            controls.say(self.figures, "Getting ready\nThe first time takes ten seconds")
         elif self._result is not None:
             found, state = self._result.segmentation, self._session.state
             counts = status.counts(len(found.cells), found.rbc_count)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from napari_wbc.segmentation.compiled import compiled
 
 Runs: TypeAlias = NDArray[np.int32]
-"""The row, first column, last column + 1 and id of each run. Ids go from 1, in reading order."""
+"""The row, first column, last column + 1 and id of each run, in reading order."""
 
 
 @compiled
@@ -20,7 +20,7 @@ def runs_of(ids: NDArray[np.int32]) -> Runs:
     rows, cols = ids.shape
     runs, edges = np.empty((16 * cols, 4), np.int32), np.zeros(cols + 1, np.int32)
     end = 0
-    for row in range(rows):
+    for row in range(rows if cols else 0):
         if end + cols > len(runs):
             runs = np.concatenate((runs, np.empty_like(runs)))
         line, count = ids[row], np.uint64(1)
@@ -42,7 +42,7 @@ def runs_of(ids: NDArray[np.int32]) -> Runs:
 
 @compiled
 def connected_runs(mask: NDArray[np.uint8], diagonal: bool) -> tuple[Runs, int]:
-    """The runs inside a mask, and the number of ids with 0."""
+    """The runs inside a mask, with ids from 1 in reading order, and the number of ids with 0."""
     rows, cols = mask.shape
     runs = np.empty((rows * (cols // 2 + 1), 4), np.int32)
     # Each run points to an earlier one of its part, and the first to itself.
@@ -81,6 +81,14 @@ def _first(earlier: NDArray[np.int32], run: int) -> int:
         earlier[run] = earlier[earlier[run]]
         run = earlier[run]
     return run
+
+
+@compiled
+def areas_of(runs: Runs, count: int) -> NDArray[np.int64]:
+    areas_px = np.zeros(count, np.int64)
+    for _, start, stop, label in runs:
+        areas_px[label] += stop - start
+    return areas_px
 
 
 @compiled

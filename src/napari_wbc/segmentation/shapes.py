@@ -1,4 +1,4 @@
-"""Binary shapes, in OpenCV for speed. A mask is uint8, and anything but 0 is inside."""
+"""Binary shapes, in OpenCV and Numba. A mask is uint8, and anything but 0 is inside."""
 
 from functools import cache
 from typing import TypeAlias
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_wbc.segmentation.compiled import compiled
-from napari_wbc.segmentation.runs import connected_runs, fill_gaps, painted, runs_of
+from napari_wbc.segmentation.runs import areas_of, connected_runs, fill_gaps, painted, runs_of
 
 Mask: TypeAlias = NDArray[np.uint8]
 Gray: TypeAlias = NDArray[np.float32]
@@ -81,13 +81,9 @@ def drop_specks(mask: Mask, min_area_px: float) -> Mask:
     return keep.take(ids)
 
 
-@compiled
 def areas(ids: Ids, count: int) -> NDArray[np.int64]:
     """The area of each id below `count`, with 0 for the id 0."""
-    sizes = np.zeros(count, np.int64)
-    for _, start, stop, label in runs_of(ids):
-        sizes[label] += stop - start
-    return sizes
+    return areas_of(runs_of(ids), count)
 
 
 def fill_holes(mask: Mask, max_area_px: float = np.inf, min_roundness: float = 0.0) -> Mask:

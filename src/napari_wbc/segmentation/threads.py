@@ -1,40 +1,52 @@
-"""Work on the other cores, with never more threads than cores.
+"""Work on the other cores.
 
-Jobs wait in one queue. Helpers take the oldest, and a thread that waits for a result takes the
-newest, which is mostly its own. So a job may start others, which in an executor would deadlock.
-It takes no more cores than OpenCV may, so a batch's workers keep to one each.
+A caller shares one queue with its helpers. They take the oldest job, and a thread that waits for a
+result takes the newest, which is mostly its own. So a job may start others, which in an executor
+would deadlock. A caller takes no more cores than OpenCV may, so a batch's workers keep to one each.
 """
 
+import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from functools import partial
-from threading import Thread, current_thread
 from typing import Any, TypeAlias, TypeVar
 
 import cv2
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_Task: TypeAlias = tuple[Callable[[], Any], Future[Any]]
 
 # More would only queue for the interpreter's lock.
 _MAX_THREADS = 4
 
-_Task: TypeAlias = tuple[Callable[[], Any], Future[Any]]
-_queue: deque[_Task] = deque()
-_helpers: set[Thread] = set()
+
+class _Team(threading.local):
+    """Each caller has its own, so that the window's thread never does Live's work."""
+
+    def __init__(self) -> None:
+        self.queue: deque[_Task] = deque()
+        self.helpers: set[threading.Thread] = set()
+
+
+_team = _Team()
 
 
 def in_background(job: Callable[[], Result]) -> Callable[[], Result]:
     """Start a job, and give a way to wait for it."""
+    if (cores := min(cv2.getNumThreads(), _MAX_THREADS)) == 1:
+        return job
     future: Future[Result] = Future()
-    _queue.append((job, future))
-    if len(_helpers) < min(cv2.getNumThreads(), _MAX_THREADS) - 1:
-        _helpers.add(helper := Thread(target=_help, name="segmentation"))
+    queue, helpers = _team.queue, _team.helpers
+    queue.append((job, future))
+    if len(helpers) < cores - 1:
+        helper = threading.Thread(target=_help, args=(queue, helpers), name="segmentation")
+        helpers.add(helper)
         helper.start()
 
     def wait() -> Result:
-        while not future.done() and _do(_queue.pop):
+        while not future.done() and _do(queue.pop):
             pass
         return future.result()
 
@@ -47,12 +59,13 @@ def in_parallel(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Re
     return [*map(job, items[:1]), *(wait() for wait in others)]
 
 
-def _help() -> None:
+def _help(queue: deque[_Task], helpers: set[threading.Thread]) -> None:
+    _team.queue, _team.helpers = queue, helpers
     try:
-        while _do(_queue.popleft):
+        while _do(queue.popleft):
             pass
     finally:
-        _helpers.discard(current_thread())
+        helpers.discard(threading.current_thread())
 
 
 def _do(take: Callable[[], _Task]) -> bool:
@@ -65,7 +78,7 @@ def _do(take: Callable[[], _Task]) -> bool:
         future.set_result(job())
     except BaseException as error:
         future.set_exception(error)
-        # Ctrl+C is meant for this thread, whose job this may not be.
+        # Ctrl+C must not wait for its job's turn.
         if not isinstance(error, Exception):
             raise
     return True

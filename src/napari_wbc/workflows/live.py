@@ -83,6 +83,7 @@ class LiveWorker:
         self._on_error = on_error
         self._last: tuple[Analysis, Fingerprint, Result] | None = None
         self._last_error: str | None = None
+        self._warm = False
         self._first_since_s: float | None = None
         self._thread = ThreadPoolExecutor(1, "napari-wbc live")
         self._frames: Newest[tuple[Frame, Origin]] = Newest(
@@ -126,10 +127,12 @@ class LiveWorker:
     def _result(self, frame: Frame) -> Result:
         analysis, fingerprint = self._analysis(), Fingerprint.of(frame)
         last = self._last
-        if last is None:
+        if not self._warm:
             self._first_since_s = time.perf_counter()
         if last is None or last[0] is not analysis or not fingerprint.matches(last[1]):
             # A profile is too slow for every cell of every frame; the count applies it once.
             result = replace(analysis, typist=None).segment(frame)
+            # A black or blank frame gets no further than the survey.
+            self._warm |= not result.segmentation.reason
             last = self._last = analysis, fingerprint, result
         return last[2]

@@ -10,7 +10,7 @@ from napari_wbc.segmentation import shapes
 from napari_wbc.segmentation.cells.bands import count_bands, label_in_bands
 from napari_wbc.segmentation.cells.ring_votes import ring_votes
 from napari_wbc.segmentation.compiled import compiled
-from napari_wbc.segmentation.runs import runs_of
+from napari_wbc.segmentation.runs import areas_of, runs_of
 from napari_wbc.segmentation.shapes import Gray, Ids, Mask, as_mask
 from napari_wbc.segmentation.stains import MIN_DENSITY, absorbed, median, purple
 from napari_wbc.segmentation.survey.field import WORKING_RBC_AREA_PX as RBC_AREA_PX
@@ -171,9 +171,8 @@ def _add_depth(score: Gray, depth: Gray) -> None:
 @compiled
 def _halve_pairs(ids: Ids, count: int, green: Gray) -> None:
     """Cut each region that is two cells across its long axis; the second half gets a new id."""
-    runs, areas_px = runs_of(ids), np.zeros(count, np.int64)
-    for _, start, stop, label in runs:
-        areas_px[label] += stop - start
+    runs = runs_of(ids)
+    areas_px = areas_of(runs, count)
     middles = np.zeros(count, np.complex128)
     squares = np.zeros_like(middles)
     sizes = np.zeros(count)

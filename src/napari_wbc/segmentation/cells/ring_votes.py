@@ -13,7 +13,7 @@ from napari_wbc.segmentation.survey.field import WORKING_RBC_PX as RBC_PX
 # A slope this gentle is noise. Anything steeper votes in full, like the faint rim of a cell that
 # lies on another.
 _NOISE_SLOPE = 0.04
-_REACH_PX, _TERMS = round(0.52 * RBC_PX), 3
+_REACH_PX = round(0.52 * RBC_PX)
 
 _Kernels: TypeAlias = tuple[tuple[np.float32, ...], ...]
 """The first half of each symmetric kernel. Numba keeps a tuple's weights in registers."""
@@ -57,10 +57,10 @@ def _direction_divergence(image: Gray) -> Gray:
 
 @compiled
 def _sum_over_disc(padded: Gray, across: _Kernels, down: _Kernels) -> Gray:
-    """All the terms in one pass over the image, where OpenCV's filters would need nine."""
+    """All three terms in one pass over the image, where OpenCV's filters would need nine."""
     rows, cols = len(padded) - 2 * _REACH_PX, padded.shape[1]
     sums = np.empty((rows, cols), np.float32)
-    lines = np.zeros((_TERMS, cols + 2 * _REACH_PX), np.float32)
+    lines = np.zeros((3, cols + 2 * _REACH_PX), np.float32)
     for row in range(rows):
         near = padded[row:]
         for col in range(cols):
@@ -73,7 +73,7 @@ def _sum_over_disc(padded: Gray, across: _Kernels, down: _Kernels) -> Gray:
             at = col + _REACH_PX
             lines[0, at], lines[1, at], lines[2, at] = first, second, third
         sums[row] = 0
-        for term in range(_TERMS):
+        for term in range(3):
             line, total, weights = lines[term], sums[row], across[term]
             for col in range(cols):
                 value = np.float32(0)
@@ -85,12 +85,12 @@ def _sum_over_disc(padded: Gray, across: _Kernels, down: _Kernels) -> Gray:
 
 @cache
 def _disc_terms() -> tuple[_Kernels, _Kernels]:
-    """A soft-edged disc as a sum of separable kernels: their rows, and their columns."""
+    """A soft-edged disc as a sum of three separable kernels: their rows, and their columns."""
     distance = np.hypot(*(np.indices((2 * _REACH_PX + 1,) * 2) - _REACH_PX)) / RBC_PX
     values, vectors = np.linalg.eigh(
         np.clip((0.53 - distance) / 0.14, 0, 1) / (-2 * np.pi * RBC_PX)
     )
-    largest = np.argsort(-abs(values))[:_TERMS]
+    largest = np.argsort(-abs(values))[:3]
     down = np.ascontiguousarray(vectors.T[largest, : _REACH_PX + 1], np.float32)
     down[:, -1] /= 2  # The middle pixel is its own mirror image, and is added twice.
     across = down * values[largest, None].astype(np.float32)
