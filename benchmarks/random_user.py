@@ -127,7 +127,8 @@ class User:
         yield 0.5
         recent.list.setCurrentRow(self.random.randrange(recent.list.count() or 1))
         self._click(recent.open)
-        yield 1
+        yield from self._until(self.dock.session.store(lambda: None).done)
+        yield 0.5
         yield from self.review()
 
     def snap(self):

@@ -29,6 +29,14 @@ def test_garbage_waits_while_layers_are_added_and_is_collected_again_afterwards(
     assert gc.isenabled()
 
 
+def test_a_deleted_layer_gives_its_memory_back_without_waiting_for_a_full_collection(user):
+    pixels = weakref.ref(user.viewer.add_image(np.zeros((8, 8))).data)
+    user.viewer.add_image(np.ones((8, 8)))
+    gc.collect()
+    del user.layers[0]
+    user.until(lambda: pixels() is None)
+
+
 def test_a_layer_is_removed_in_the_canvas_s_own_opengl_context(user):
     user.show_window(canvas=True)
     canvas, current = user.viewer.window._qt_viewer.canvas.native, []

@@ -11,6 +11,7 @@ from napari_wbc.gui.counting.laboratory_panel import LaboratoryPanel
 from napari_wbc.gui.counting.panel import CountPanel
 from napari_wbc.gui.counting.recent import RecentSlides
 from napari_wbc.gui.exports import ExportPanel
+from napari_wbc.gui.garbage import release_collection
 from napari_wbc.gui.keys import KEYS, Keys
 from napari_wbc.gui.lifetime import Lifetime
 from napari_wbc.gui.live_layers import LiveLayers
@@ -20,7 +21,6 @@ from napari_wbc.gui.microscope.giving_way import GivingWay
 from napari_wbc.gui.microscope.scan_panel import ScanPanel
 from napari_wbc.gui.microscope.setup_panel import SetupPanel
 from napari_wbc.gui.microscope.simulator_panel import SimulatorPanel
-from napari_wbc.gui.responsive import release_collection
 from napari_wbc.gui.review.opener import ReviewOpener
 from napari_wbc.gui.status_panel import StatusPanel
 from napari_wbc.gui.stills import Stills

@@ -1,7 +1,13 @@
 """Noticing that a dock has been closed, which napari does in several ways and never announces."""
 
+from qtpy.compat import isalive
 from qtpy.QtCore import QEvent, QObject, Signal
 from qtpy.QtWidgets import QMainWindow, QWidget
+
+
+def is_alive(widget: QObject) -> bool:
+    """False once Qt has deleted it, which work in the background may outlast."""
+    return bool(isalive(widget))  # type: ignore[no-untyped-call]
 
 
 class Lifetime(QObject):

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from napari_wbc.gui import layer_updates, overlays, placement
 from napari_wbc.gui.counting.annotations import Annotations
+from napari_wbc.gui.garbage import collect_soon, hold_collection
 from napari_wbc.gui.live_stack import IMAGE, LiveStack
 from napari_wbc.gui.overlays import NAMES, TYPES_NAME
 from napari_wbc.gui.placement import is_to_scale
 from napari_wbc.gui.preparation import Preparation, excuse_units, guard_removals
-from napari_wbc.gui.responsive import hold_collection
 from napari_wbc.workflows.analysis import Result
 
 WHITE = ("nucleus", "cytoplasm")
@@ -33,6 +33,7 @@ class LiveLayers:
         Preparation.once(viewer)
         if viewer not in cls._by_viewer:
             guard_removals(viewer)
+            viewer.layers.events.removed.connect(collect_soon)
             cls._by_viewer[viewer] = cls(weakref.proxy(viewer))
             excuse_units(viewer, cls._by_viewer[viewer].stack)
         return cls._by_viewer[viewer]

@@ -7,8 +7,8 @@ from napari.layers import Layer
 from qtpy.QtCore import QTimer
 
 from napari_wbc.gui import layer_updates, overlays
+from napari_wbc.gui.garbage import hold_collection
 from napari_wbc.gui.overlays import NAMES, TYPES_NAME
-from napari_wbc.gui.responsive import hold_collection
 
 IMAGE, COUNTED = "live", "counted"
 ORDER = (IMAGE, *NAMES, COUNTED, TYPES_NAME)

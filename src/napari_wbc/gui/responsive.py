@@ -1,13 +1,13 @@
 """Long work that leaves the window answering."""
 
-import gc
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from functools import cache
 from typing import TypeVar
 
 from qtpy.QtCore import QCoreApplication, QTimer
+
+from napari_wbc.gui.garbage import hold_collection
 
 T = TypeVar("T")
 
@@ -15,31 +15,6 @@ Steps = Iterator[None]
 """Work for the GUI's thread, which yields wherever the window may have a turn."""
 
 TURN_S = 0.01
-# Longer than any one step.
-HOLD_MS = 250
-
-
-def hold_collection() -> None:
-    """Put off garbage collection, which on top of adding a layer would be felt as a stall."""
-    timer = _collection_timer()
-    if gc.isenabled() or timer.isActive():
-        gc.disable()
-        timer.start(HOLD_MS)
-
-
-def release_collection() -> None:
-    """At once, since the event loop may be about to end."""
-    if (timer := _collection_timer()).isActive():
-        timer.stop()
-        gc.enable()
-
-
-@cache
-def _collection_timer() -> QTimer:
-    timer = QTimer()
-    timer.setSingleShot(True)
-    timer.timeout.connect(gc.enable)
-    return timer
 
 
 class Turns:

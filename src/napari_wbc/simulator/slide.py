@@ -24,8 +24,8 @@ from napari_wbc.types import RGB, CellType, Labels
 
 # Small enough that a moving stage draws a little at a time, never a whole field.
 _TILE_PX = 256
-# 50 MB of tiles, about four fields of 2080 × 1542; and twice that of white cells in a crowd.
-_CACHED_TILES = 256
+# 30 MB of tiles, about two fields of 2080 × 1542; and 100 MB of white cells in a crowd.
+_CACHED_TILES = 160
 _CACHED_WHITE_CELLS = 96
 # Red cells squeeze each other where they overlap, so the thinner one adds only this share.
 _OVERLAP = 0.55

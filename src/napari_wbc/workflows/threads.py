@@ -26,7 +26,7 @@ Post = Callable[[Callable[[], object]], object]
 # Often enough to tell of a frozen camera within two seconds.
 WATCH_S = 0.25
 # The next frame has to fetch its pages again, so not often.
-TRIM_S = 2.0
+TRIM_S = 1.0
 
 
 class Threads:

@@ -1,6 +1,9 @@
+import threading
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
+from qtpy.compat import isalive
 from qtpy.QtCore import QPointF, Qt
 
 from napari_wbc.io import profiles
@@ -71,3 +74,17 @@ def test_learn_makes_a_profile_and_a_bad_white_count_holds_the_report_back(user,
     user.until(user.dock.window().isActiveWindow)
     user.press("Space")
     assert not user.count.paused
+
+
+@pytest.mark.usefixtures("counted")
+def test_work_that_ends_after_its_slide_was_put_away_raises_nothing(user):
+    session, go_on, done = user.dock.session, threading.Event(), []
+    session.compute(lambda: go_on.wait(60), done.append)
+    window = user.open_review()
+    window.gallery.select([user.count.differential.cells[0].id])
+    session.bench.next_slide()
+    user.until(lambda: not isalive(window))
+    go_on.set()
+    session.compute(lambda: True, done.append)
+    user.until(lambda: len(done) == 2)
+    window.signing._saved(Path("late.csv"))

@@ -10,6 +10,7 @@ from qtpy.QtWidgets import QSizePolicy, QWidget
 from napari_wbc.counting.cells import CountedCell, FieldOfView, View
 from napari_wbc.counting.observation import Mark
 from napari_wbc.counting.views import view_at
+from napari_wbc.gui.lifetime import is_alive
 from napari_wbc.gui.painting import BLUE, GREEN, ink, pixmap, smooth_painter
 from napari_wbc.types import RGB
 from napari_wbc.workflows.counting.captions import RING
@@ -111,6 +112,8 @@ class FieldView(QWidget):
 
         def add(view: View | str) -> None:
             self._busy = False
+            if not is_alive(self):  # The slide has been put away meanwhile.
+                return
             if isinstance(view, str):
                 self._session.failed.emit(view)
             else:
@@ -138,6 +141,8 @@ class FieldView(QWidget):
 
         def show(shown: Shown | str) -> None:
             self._busy = False
+            if not is_alive(self):
+                return
             if self._cell is not cell:
                 self._load()
             elif isinstance(shown, str):

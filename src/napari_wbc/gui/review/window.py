@@ -13,6 +13,7 @@ from napari_wbc.gui import controls
 from napari_wbc.gui.counting.notices import Unsaved
 from napari_wbc.gui.counting.tally_view import TallyView
 from napari_wbc.gui.keys import REVIEW_KEYS, Keys
+from napari_wbc.gui.lifetime import is_alive
 from napari_wbc.gui.review.field_view import FieldView
 from napari_wbc.gui.review.gallery import Gallery
 from napari_wbc.gui.review.groups import GroupList
@@ -226,8 +227,9 @@ class ReviewWindow(QWidget):
             self.close()
 
     def _say(self, words: str) -> None:
-        self.message.native.setStyleSheet("")
-        controls.say(self.message, words)
+        if is_alive(self):  # A report may be saved after the next slide has begun.
+            self.message.native.setStyleSheet("")
+            controls.say(self.message, words)
 
     def _warn(self, sentence: str) -> None:
         self._say(sentence)
