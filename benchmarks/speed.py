@@ -131,7 +131,8 @@ def start() -> None:
             "wbc.segment(wbc.read_image(sys.argv[1]))",
         }
         for name, script in scripts.items():
-            command = [sys.executable, "-c", script, path]
+            # Taking the interpreter down again is no part of it.
+            command = [sys.executable, "-c", f"{script}; import os; os._exit(0)", path]
             run = partial(subprocess.run, command, check=True, env=environment)
             run()
             print(f"From starting Python to {name}: {median_ms(run, 5) / 1000:.2f} s")
