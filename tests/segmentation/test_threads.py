@@ -44,7 +44,15 @@ def test_jobs_run_side_by_side_on_no_more_threads_than_cores(cores):
         together.wait()
         return threading.get_ident()
 
-    assert len(set(in_parallel(job, range(12)))) == allowed
+    with ThreadPoolExecutor(1) as new_caller:
+        assert len(set(new_caller.submit(in_parallel, job, range(12)).result())) == allowed
+
+
+def test_helpers_leave_by_themselves():
+    table(8)
+    for helper in [thread for thread in threading.enumerate() if thread.name == "segmentation"]:
+        helper.join(30)
+        assert not helper.is_alive()
 
 
 @pytest.mark.usefixtures("cores")

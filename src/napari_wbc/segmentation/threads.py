@@ -9,7 +9,9 @@ import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
+from queue import Empty, SimpleQueue
 from typing import Any, TypeAlias, TypeVar
 
 import cv2
@@ -20,17 +22,26 @@ _Task: TypeAlias = tuple[Callable[[], Any], Future[Any]]
 
 # More would only queue for the interpreter's lock.
 _MAX_THREADS = 4
+# Starting a thread holds up its caller, so a helper waits this long for the next frame.
+_LINGER_S = 0.1
 
 
-class _Team(threading.local):
-    """Each caller has its own, so that the window's thread never does Live's work."""
-
+class _Team:
     def __init__(self) -> None:
         self.queue: deque[_Task] = deque()
+        self.bell: SimpleQueue[bool] = SimpleQueue()
+        """True for each job, and False to send a helper away."""
         self.helpers: set[threading.Thread] = set()
 
 
-_team = _Team()
+class _Own(threading.local):
+    """Each caller has a team of its own, so that the window's thread never does Live's work."""
+
+    def __init__(self) -> None:
+        self.team = _Team()
+
+
+_own = _Own()
 
 
 def in_background(job: Callable[[], Result]) -> Callable[[], Result]:
@@ -38,15 +49,16 @@ def in_background(job: Callable[[], Result]) -> Callable[[], Result]:
     if (cores := min(cv2.getNumThreads(), _MAX_THREADS)) == 1:
         return job
     future: Future[Result] = Future()
-    queue, helpers = _team.queue, _team.helpers
-    queue.append((job, future))
-    if len(helpers) < cores - 1:
-        helper = threading.Thread(target=_help, args=(queue, helpers), name="segmentation")
-        helpers.add(helper)
+    team = _own.team
+    team.queue.append((job, future))
+    team.bell.put(True)
+    # After a fork, the parent's helpers are listed but dead.
+    if sum(helper.is_alive() for helper in team.helpers.copy()) < cores - 1:
+        team.helpers.add(helper := _Helper(team))
         helper.start()
 
     def wait() -> Result:
-        while not future.done() and _do(queue.pop):
+        while not future.done() and _do(team.queue.pop):
             pass
         return future.result()
 
@@ -59,13 +71,28 @@ def in_parallel(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Re
     return [*map(job, items[:1]), *(wait() for wait in others)]
 
 
-def _help(queue: deque[_Task], helpers: set[threading.Thread]) -> None:
-    _team.queue, _team.helpers = queue, helpers
-    try:
-        while _do(queue.popleft):
-            pass
-    finally:
-        helpers.discard(threading.current_thread())
+def dismiss_helpers() -> None:
+    """Leave no thread behind. Whoever still has work gets new ones."""
+    helpers = [thread for thread in threading.enumerate() if isinstance(thread, _Helper)]
+    for helper in helpers:
+        helper.team.bell.put(False)
+    for helper in filter(_Helper.is_alive, helpers):
+        helper.join(_LINGER_S)
+
+
+class _Helper(threading.Thread):
+    def __init__(self, team: _Team) -> None:
+        super().__init__(name="segmentation")
+        self.team = team
+
+    def run(self) -> None:
+        team = _own.team = self.team
+        try:
+            with suppress(Empty):
+                while team.bell.get(timeout=_LINGER_S):
+                    _do(team.queue.popleft)
+        finally:
+            team.helpers.discard(self)
 
 
 def _do(take: Callable[[], _Task]) -> bool:

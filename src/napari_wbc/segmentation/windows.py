@@ -1,15 +1,17 @@
 """Rectangles of a frame, seen at a resolution of their own."""
 
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, TypeAlias, TypeVar, cast
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from napari_wbc.segmentation.compiled import compiled
+from napari_wbc.segmentation.threads import in_parallel
 
 T = TypeVar("T", bound=np.generic)
+_Pair: TypeAlias = tuple[np.float32, np.float32]
 
 # A frame of this many bytes is shrunk faster from samples at whole pixels, which from this far
 # does not show.
@@ -57,7 +59,11 @@ class Window:
             rgb = np.ascontiguousarray(frame).reshape(len(frame), -1)
             # Numba would compile once more for a camera's read-only frames.
             rgb.flags.writeable = False
-            return cast("NDArray[T]", _shrink(rgb, rows, cols))
+            small = np.empty((rows, cols, 3), np.uint8)
+            in_parallel(
+                lambda half: _shrink(rgb, small, *half), [(0, rows // 2), (rows // 2, rows)]
+            )
+            return cast("NDArray[T]", small)
         if average and self.zoom < 0.7:
             part = cv2.resize(part, (2 * cols, 2 * rows))
         return cast("NDArray[T]", cv2.resize(part, (cols, rows)))
@@ -85,10 +91,10 @@ class Window:
 
     def locate(self, points: NDArray[np.float32]) -> NDArray[np.intp]:
         """The window's pixel for each (row, col) of the frame that lies in it."""
-        (down, across), (rows, cols) = self._zooms, points.T
-        rows, cols = (rows + (0.5 - self.top)) * down, (cols + (0.5 - self.left)) * across
-        inside = (rows >= 0) & (rows < self.shape[0]) & (cols >= 0) & (cols < self.shape[1])
-        return np.array([rows[inside], cols[inside]], np.intp).T
+        corner = np.float32(0.5 - self.top), np.float32(0.5 - self.left)
+        down, across = self._zooms
+        rows_and_cols = np.ascontiguousarray(points.T, np.float32)
+        return _located(rows_and_cols, corner, (np.float32(down), np.float32(across)), self.shape).T
 
     def in_frame(self, pixels: NDArray[np.intp]) -> NDArray[np.float32]:
         """The frame's (row, col) for each of the window's pixels."""
@@ -107,15 +113,28 @@ class Window:
 
 
 @compiled
-def _shrink(rgb: NDArray[Any], rows: int, cols: int) -> NDArray[np.uint8]:
+def _located(
+    points: NDArray[np.float32], shift: _Pair, zooms: _Pair, shape: tuple[int, int]
+) -> NDArray[np.intp]:
+    pixels, count = np.empty(points.shape, np.intp), 0
+    for at in range(points.shape[1]):
+        row, col = (points[0, at] + shift[0]) * zooms[0], (points[1, at] + shift[1]) * zooms[1]
+        if 0 <= row < shape[0] and 0 <= col < shape[1]:
+            pixels[0, count], pixels[1, count] = row, col
+            count += 1
+    return pixels[:, :count]
+
+
+@compiled
+def _shrink(rgb: NDArray[Any], small: NDArray[np.uint8], top: int, bottom: int) -> None:
     """The mean of four by four samples. Each row of `rgb` is flat, so that rows add at once."""
+    rows, cols, _ = small.shape
     down, across = len(rgb) / rows, rgb.shape[1] / 3 / cols
     taps = (np.arange(4) * across / 4 + 0.5).astype(np.intp)
     starts = ((np.arange(cols) + 0.5) * across - taps.mean()).astype(np.intp)
     starts = (3 * np.minimum(starts, rgb.shape[1] // 3 - 1 - taps[3])).astype(np.uint32)
-    small = np.empty((rows, cols, 3), np.uint8)
     summed, means = np.empty(rgb.shape[1], np.uint16), np.empty(rgb.shape[1], np.uint8)
-    for row in range(rows):
+    for row in range(top, bottom):
         a, b = rgb[int((row + 0.125) * down)], rgb[int((row + 0.375) * down)]
         c, d = rgb[int((row + 0.625) * down)], rgb[int((row + 0.875) * down)]
         for i in range(len(summed)):
@@ -126,4 +145,3 @@ def _shrink(rgb: NDArray[Any], rows: int, cols: int) -> NDArray[np.uint8]:
         for col in range(cols):
             for channel in range(3):
                 small[row, col, channel] = means[starts[col] + np.uint32(channel)]
-    return small

@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from napari_wbc import heap
 from napari_wbc.microscope import Camera, MicroscopeState
+from napari_wbc.segmentation.threads import dismiss_helpers
 from napari_wbc.types import Frame
 from napari_wbc.workflows import status
 from napari_wbc.workflows.analysis import Analysis, Result
@@ -117,6 +118,7 @@ class Threads:
         self.stills.shutdown(cancel_futures=True)
         self.stacks.shutdown(cancel_futures=True)
         self.files.shutdown()
+        dismiss_helpers()
 
     def _pass_on(self, frame: Frame) -> None:
         if self._one_by_one:
