@@ -89,9 +89,14 @@ def test_a_bayer_camera_works_once_its_pattern_is_chosen(user, tmp_path):
 def test_a_turret_turned_in_silence_is_told_and_low_power_pauses_the_count(user, stand):
     stand.roaming = False
     user.live()
+    bar, with_wrong_frames = user.viewer.canvas.overlays.scale_bar, []
+    user.until(lambda: bar.visible)
+    user.dock.session.live_result.connect(
+        lambda result: result.pixel_size_um or with_wrong_frames.append(bar.visible)
+    )
     stand.pixel_size_um = 0.275
     user.until_said(user.dock.status.remark, "fit the 40x objective, not the 100x")
-    assert not user.viewer.canvas.overlays.scale_bar.visible
+    assert set(with_wrong_frames) == {False}
     user.choose(user.dock.camera.objective, "20x")
     user.until(lambda: user.shown.frame.pixel_size_um == 0.55)
     user.dock.count.start.native.click()

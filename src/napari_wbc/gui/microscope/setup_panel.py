@@ -6,12 +6,12 @@ from typing import Any
 
 from magicgui.widgets import CheckBox
 from napari import Viewer
-from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QLineEdit
 
 from napari_wbc.gui import controls
 from napari_wbc.gui.live_layers import LiveLayers
 from napari_wbc.gui.microscope.micrometer import MicrometerLine
+from napari_wbc.gui.microscope.scale_bar import ScaleBar
 from napari_wbc.io.setups import Colors
 from napari_wbc.microscope import Camera, MicroscopeState
 from napari_wbc.workflows.jobs import Job, Progress
@@ -26,8 +26,7 @@ DRAW = "Drag a line from the left edge of one mark to the left edge of a far one
 
 class SetupPanel:
     def __init__(self, viewer: Viewer, session: Session, live_layers: LiveLayers) -> None:
-        self._viewer, self._session, self._live_layers = viewer, session, live_layers
-        self._bar_shown = False
+        self._session, self._live_layers = session, live_layers
         self._optics: object = None
         self.colors = controls.Menu(
             "Right when nuclei are purple-blue; “napari-wbc doctor” can tell",
@@ -83,11 +82,7 @@ class SetupPanel:
             self.scale_bar,
         )
         session.state_changed.connect(self._show)
-        # In a turn of its own: the first frame keeps the window waiting long enough.
-        soon = QTimer(self.widget)
-        soon.setSingleShot(True)
-        soon.timeout.connect(self._show_scale_bar)
-        session.live_result.connect(lambda _: soon.start(1))
+        self._scale_bar = ScaleBar(viewer, session, live_layers, self.widget)
         self._show(None)
 
     def _change(self, **changes: Any) -> None:
@@ -148,12 +143,3 @@ class SetupPanel:
         size_um = state.pixel_size_um
         controls.show_text(self.pixel_size, f"{size_um:.4g} µm" if size_um else "")
         self.scale_bar.value = state.setup.scale_bar
-        self._show_scale_bar()
-
-    def _show_scale_bar(self) -> None:
-        """Only on a change, so that napari's own switch works too."""
-        shown, state = self._live_layers.shown, self._session.state
-        wanted = bool(state and state.setup.scale_bar and shown and shown.pixel_size_um)
-        if state is not None and wanted != self._bar_shown:
-            bar = self._viewer.canvas.overlays.scale_bar
-            bar.visible = bar.box = self._bar_shown = wanted
