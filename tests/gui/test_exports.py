@@ -8,7 +8,6 @@ from qtpy.QtWidgets import QFileDialog
 
 from napari_wbc.gui.exports import TITLES
 from napari_wbc.io.exports import Format
-from napari_wbc.segmentation import segment
 
 
 @pytest.fixture
@@ -62,15 +61,27 @@ def test_a_stack_is_opened_segmented_painted_saved_and_opened_again(
     np.testing.assert_array_equal(user.layers["a nucleus"].data, nucleus.data)
 
 
-def test_a_save_while_live_holds_one_frame(user, panel, answer, tmp_path):
+@pytest.mark.parametrize("state", ["live", "stopped", "painted"])
+def test_a_save_holds_what_was_seen_though_live_goes_on(user, panel, monkeypatch, tmp_path, state):
+    def answer_late(*_):
+        if state != "live":
+            user.live()
+        user.until(lambda: not np.array_equal(user.layers["live"].data, seen[0]))
+        return str(path), ""
+
     user.live()
-    user.layers.selection.active = user.layers["live"]
-    answer(path := tmp_path / "live.ome.tif")
+    if state != "live":
+        user.stop()
+    if state == "painted":
+        user.layers["RBC"].paint((20, 20), 999)
+    user.layers.selection.active, path = user.layers["live"], tmp_path / "live.ome.tif"
+    seen = [user.layers[name].data.copy() for name in ("live", "RBC")]
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", answer_late)
     panel.save.native.click()
     user.until_said(panel.report, "Saved live.ome.tif.")
     rgb, labels = (tifffile.imread(path, series=series) for series in (0, 1))
-    size_um = user.shown.frame.pixel_size_um
-    np.testing.assert_array_equal(labels[2], segment(rgb, pixel_size_um=size_um).rbc)
+    np.testing.assert_array_equal(rgb, seen[0])
+    np.testing.assert_array_equal(labels[2], seen[1])
 
 
 def test_what_cannot_be_saved_or_opened_gets_a_sentence(user, panel, answer, fields, tmp_path):

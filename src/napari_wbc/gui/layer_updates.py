@@ -5,10 +5,13 @@ from typing import Any
 
 import numpy as np
 from napari.components import LayerList
-from napari.layers import Image, Layer, Points
+from napari.layers import Layer, Points
 from numpy.typing import NDArray
 
 from napari_wbc.types import Cell
+
+Contents = tuple[NDArray[Any], Any]
+"""A layer's data, and its features if it has any."""
 
 
 def insert(layers: LayerList, index: int, layer: Layer, *, select: bool) -> None:
@@ -50,11 +53,7 @@ def redraw(layer: Layer) -> None:
     layer.refresh(thumbnail=False, extent=False, highlight=False)
 
 
-def contents(layer: Layer) -> tuple[NDArray[Any], Any]:
-    return np.array(layer.data), None if isinstance(layer, Image) else layer.features.copy()
-
-
-def edited(layer: Layer, before: tuple[NDArray[Any], Any]) -> bool:
+def edited(layer: Layer, before: Contents) -> bool:
     data, features = before
     return not np.array_equal(layer.data, data) or not (
         features is None or features.equals(layer.features)

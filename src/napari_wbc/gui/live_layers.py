@@ -38,14 +38,25 @@ class LiveLayers:
             excuse_units(viewer, cls._by_viewer[viewer].stack)
         return cls._by_viewer[viewer]
 
+    @classmethod
+    def lasting(cls, data: Any) -> Any:
+        """A layer's data; for Live's, the frame's own array, since a copy would take too long."""
+        for live in cls._by_viewer.values():
+            for own, original in live._arrays.values():
+                # What the user has edited, Live leaves alone.
+                if data is own and (live._running or np.array_equal(own, original)):
+                    return original
+        return data
+
     def __init__(self, viewer: Viewer) -> None:
         self._viewer = viewer
         self.stack = LiveStack(viewer, self._add_missing)
         self._annotations = Annotations(self.stack)
-        self._own_arrays: dict[str, NDArray[Any]] = {}
+        self._arrays: dict[str, tuple[NDArray[Any], NDArray[Any]]] = {}
+        """For each role the layer's array, and the frame's that was last copied into it."""
         self._running = False
         self._in_view = False
-        self._left: list[tuple[Layer, Any]] = []
+        self._left: list[tuple[Layer, layer_updates.Contents]] = []
         self.shown: Result | None = None
         viewer.layers.events.inserted.connect(self._welcome)
 
@@ -77,7 +88,7 @@ class LiveLayers:
         if not any(layer_updates.edited(layer, was) for layer, was in left):
             self._annotations.update(shown)
             self._left = [
-                (layer, layer_updates.contents(layer) if isinstance(layer, Points) else was)
+                (layer, self._contents(layer) if isinstance(layer, Points) else was)
                 for layer, was in self._left
             ]
 
@@ -86,14 +97,20 @@ class LiveLayers:
         if not self._running:
             return
         hold_collection()
-        self._running = self.stack.waiting = False
+        self.stack.waiting = False
         self.stack.reveal_now()
         for layer in self.layers:
             layer.data = layer.data  # brings up to date all that the quick updates left out
             if not isinstance(layer, Image):
                 layer.features = layer.features
             layer.editable = True
-        self._left = [(layer, layer_updates.contents(layer)) for layer in self.layers]
+        self._left = [(layer, self._contents(layer)) for layer in self.layers]
+        self._running = False
+
+    def _contents(self, layer: Layer) -> layer_updates.Contents:
+        data = self.lasting(layer.data)
+        data = data.copy() if data is layer.data else data
+        return data, None if isinstance(layer, Image) else layer.features.copy()
 
     def _start(self) -> None:
         hold_collection()
@@ -112,6 +129,7 @@ class LiveLayers:
         for layer in self.layers:
             layer.name = f"edited {layer.name}"
         self.stack.let_go()
+        self._arrays.clear()
         self.shown = None
 
     def _welcome(self) -> None:
@@ -149,7 +167,7 @@ class LiveLayers:
         layer = self.stack.by_role.get(role)
         if layer is None:
             self.stack.add(role, lambda: _new_layer(role, data.copy(), result))
-        elif layer.data is self._own_arrays[role] and _form(layer.data) == _form(data):
+        elif layer.data is self._arrays[role][0] and _form(layer.data) == _form(data):
             # Less than half the cost of setting `data`.
             if role in WHITE:
                 layer_updates.copy_cells(data, layer.data, result.segmentation.cells)
@@ -160,7 +178,7 @@ class LiveLayers:
             layer.data = data.copy()
             layer.editable = False
         if role in self.stack.by_role:
-            self._own_arrays[role] = self.stack.by_role[role].data
+            self._arrays[role] = self.stack.by_role[role].data, data
 
     def _place(self, result: Result) -> None:
         where = placement.of_pixels(result.pixel_size_um)

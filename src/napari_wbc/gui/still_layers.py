@@ -10,9 +10,9 @@ from napari.layers import Image, Labels, Layer
 from numpy.typing import NDArray
 from qtpy.QtCore import QCoreApplication
 
-from napari_wbc.gui import overlays, placement
+from napari_wbc.gui import layer_updates, overlays, placement
 from napari_wbc.gui.files.remeasuring import Remeasuring
-from napari_wbc.gui.files.selection import STEP, STILL
+from napari_wbc.gui.files.selection import STEP
 from napari_wbc.gui.mask_layer import MaskLayer
 from napari_wbc.gui.overlays import NAMES, ROLE, TYPES_NAME, PlacedCells
 from napari_wbc.gui.responsive import Steps
@@ -75,6 +75,7 @@ def add_outlines(
     for mask in NAMES:
         yield
         layers.append(_mask_layer(image, mask, masks[mask], cells))
+    yield
     if typed := overlays.typed(cells):
         name = f"{image.name} {TYPES_NAME}"
         layers.append(overlays.types_layer(typed, masks["rbc"].shape, name, placement.on(image)))
@@ -110,7 +111,6 @@ def add_steps(viewer: Viewer, image: Image, plane: Plane, steps: Sequence[Step])
 def _mask_layer(image: Image, mask: str, data: NDArray[Any], cells: PlacedCells) -> Labels:
     name = f"{image.name} {NAMES[mask]}"
     layer = overlays.mask_layer(mask, data, placement.on(image), name=name, opacity=1.0)
-    layer.metadata[STILL] = True
     if mask != "rbc":
         layer.features = overlays.features(cells)
         if layer.ndim > 2:
@@ -130,8 +130,8 @@ def _inserted_above(viewer: Viewer, image: Image, layers: Iterable[Layer]) -> It
     below = image
     image.visible = True
     for layer in layers:
-        kept = below in viewer.layers
-        viewer.layers.insert(viewer.layers.index(below) + 1 if kept else len(viewer.layers), layer)
+        index = viewer.layers.index(below) + 1 if below in viewer.layers else len(viewer.layers)
+        layer_updates.insert(viewer.layers, index, layer, select=False)
         yield (below := layer)
     if image in viewer.layers:
         viewer.layers.selection.active = image

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any
 
-import numpy as np
 from napari import Viewer
 from napari.layers import Image, Labels, Layer
 
 from napari_wbc.gui import placement
+from napari_wbc.gui.live_layers import LiveLayers
 from napari_wbc.gui.overlays import NAMES, ROLE
 from napari_wbc.io.tables import cell_table
-from napari_wbc.segmentation.threads import in_parallel
 from napari_wbc.workflows.images.painted import Painted
 from napari_wbc.workflows.images.stacks import Stack
 
@@ -21,9 +20,6 @@ LayerData = tuple[Any, dict[str, Any], str]
 
 STEP = "step"
 """The role of an intermediate image, which lies between an image and its masks."""
-
-STILL = "napari-wbc still"
-"""In the metadata of a mask that only its user changes."""
 
 WORDS = {"nucle": "nucleus", "cytoplasm": "cytoplasm", "rbc": "rbc", "red cell": "rbc"}
 """What a layer that is not ours is taken for, by the last of these in its name."""
@@ -78,17 +74,8 @@ def painted(layers: Sequence[LayerData]) -> Painted:
 
 
 def snapshot(layers: Sequence[LayerData]) -> list[LayerData]:
-    """Copied, unless the masks are stills: Live goes on writing into its arrays."""
-    if any(STILL in meta["metadata"] for _, meta, _ in layers):
-        return list(layers)
-    # Side by side, since at 20 megapixels the window waits for it.
-    return in_parallel(_copied, layers)
-
-
-def _copied(layer: LayerData) -> LayerData:
-    data, meta, kind = layer
-    is_plane = isinstance(data, np.ndarray) and len(meta["scale"]) == 2
-    return data.copy() if is_plane else data, meta, kind
+    """With contents that Live will not write over."""
+    return [(LiveLayers.lasting(data), meta, kind) for data, meta, kind in layers]
 
 
 def _finest(data: Any, meta: dict[str, Any]) -> Any:

@@ -82,7 +82,7 @@ class SetupPanel:
             self.scale_bar,
         )
         session.state_changed.connect(self._show)
-        self._scale_bar = ScaleBar(viewer, session, live_layers, self.widget)
+        self._scale_bar = ScaleBar(viewer, session, live_layers)
         self._show(None)
 
     def _change(self, **changes: Any) -> None:

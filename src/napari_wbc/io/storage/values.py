@@ -1,7 +1,7 @@
 """Frozen dataclasses as JSON, and back."""
 
 import json
-from dataclasses import asdict, is_dataclass
+from dataclasses import fields, is_dataclass
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -33,5 +33,5 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
 
 def _plain(value: object) -> object:
     if is_dataclass(value) and not isinstance(value, type):
-        return asdict(value)
+        return {field.name: getattr(value, field.name) for field in fields(value)}
     return value.item() if isinstance(value, np.generic) else str(value)  # A time, path or point.
