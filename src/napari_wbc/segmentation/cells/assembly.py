@@ -2,16 +2,15 @@
 
 from collections.abc import Iterable
 
-import numpy as np
-
 from napari_wbc.segmentation.cells.measurement import cut_by_rim, measure_cell
 from napari_wbc.segmentation.cells.outlines import Outline, draw_white_cells
 from napari_wbc.segmentation.cells.red_cells import split_stained, takes_every_core
 from napari_wbc.segmentation.cells.red_labels import RedLabels
+from napari_wbc.segmentation.compiled import compiled
 from napari_wbc.segmentation.shapes import Mask
 from napari_wbc.segmentation.survey.field import Field
 from napari_wbc.segmentation.threads import in_background
-from napari_wbc.types import Segmentation
+from napari_wbc.types import Cell, Labels, Segmentation
 
 
 def assemble(
@@ -25,20 +24,21 @@ def assemble(
     early = split_stained(field, parts) if takes_every_core(field) else None
     red_cells = in_background(lambda: RedLabels.of(field, early or split_stained(field, parts)))
     nucleus, cytoplasm, drawn = draw_white_cells(field.shape, list(white_cells))
-    cells = [
-        cut_by_rim(
-            field,
-            outline,
-            measure_cell(
-                nucleus, cytoplasm, label, outline.window.slices, field.scale.pixel_size_um
-            ),
-        )
-        for label, outline in drawn.items()
-    ]
-    rbc, rbc_count = red_cells().without(drawn.values())
-    for outline in drawn.values():
-        region = outline.window.slices
-        np.putmask(rbc[region], (nucleus[region] | cytoplasm[region]) > 0, 0)
+
+    def measured(label: int) -> Cell:
+        region, size_um = drawn[label].window.slices, field.scale.pixel_size_um
+        cell = measure_cell(nucleus, cytoplasm, label, region, size_um)
+        return cut_by_rim(field, drawn[label], cell)
+
+    def red_cells_between() -> tuple[Labels, int]:
+        rbc, count = red_cells().without(drawn.values())
+        for window in (outline.window for outline in drawn.values()):
+            _clear(rbc, nucleus, cytoplasm, window.top, window.left, window.bottom, window.right)
+        return rbc, count
+
+    between = in_background(red_cells_between)
+    cells = list(map(measured, drawn))
+    rbc, rbc_count = between()
     result = Segmentation(
         nucleus,
         cytoplasm,
@@ -50,3 +50,14 @@ def assemble(
         warning=field.scale.warning,
     )
     return result, list(drawn.values())
+
+
+@compiled
+def _clear(
+    rbc: Labels, nucleus: Labels, cytoplasm: Labels, top: int, left: int, bottom: int, right: int
+) -> None:
+    for row in range(top, bottom):
+        at = row, slice(left, right)
+        line, nuclei, cytoplasms = rbc[at], nucleus[at], cytoplasm[at]
+        for col in range(len(line)):
+            line[col] *= (nuclei[col] | cytoplasms[col]) == 0

@@ -72,15 +72,18 @@ def _draw(
     nucleus: Labels, cytoplasm: Labels, top: int, left: int, core: Gray, cell: Gray, label: int
 ) -> bool:
     """Draw on the free pixels, if the nucleus gets any."""
-    has_nucleus = False
+    count = 0
     for layer, is_nucleus in ((nucleus, True), (cytoplasm, False)):
         for row in range(len(cell)):
             at = top + row, slice(left, left + cell.shape[1])
-            line, nuclei, cytoplasms = layer[at], nucleus[at], cytoplasm[at]
-            for col in range(cell.shape[1]):
-                inside = cell[row, col] > 0 and (core[row, col] > 0) == is_nucleus
-                if inside and not (nuclei[col] or cytoplasms[col]):
-                    line[col], has_nucleus = label, True
-        if not has_nucleus:
+            line, other = layer[at], (cytoplasm if is_nucleus else nucleus)[at]
+            cores, cells = core[row], cell[row]
+            # Without a branch, many pixels are done at once.
+            for col in range(len(line)):
+                free = (line[col] | other[col]) == 0
+                ours = free & (cells[col] > 0) & ((cores[col] > 0) == is_nucleus)
+                line[col] += label * ours
+                count += ours
+        if not count:
             break
-    return has_nucleus
+    return count > 0

@@ -55,24 +55,28 @@ def read_candidates(field: Field, candidates: list[Candidate]) -> list[Reading]:
     while waiting:
         now, later = _apart(field, waiting)
         found = in_parallel(partial(_read_one_cell, field), now)
+        places = {candidate: _pixels(field, candidate.points) for candidate in waiting}
         for candidate, reading in zip(now, found, strict=True):
-            pixels, body = _pixels(field, candidate.points), _pixels(field, reading.outline.points)
-            if not len(body[0]) or explained[pixels].mean() > _SAME_CELL:
+            body = _pixels(field, reading.outline.points)
+            if not len(body[0]) or _is_known(places[candidate], explained):
                 continue
-            if explained[body].mean() > _SAME_CELL and candidate.area >= _WHOLE_NUCLEUS_AREA:
+            if _is_known(body, explained) and candidate.area >= _WHOLE_NUCLEUS_AREA:
                 # A darker neighbour has drawn the network's eye.
                 reading = read_crop(Crop.around(field, candidate.center, hide=explained))
                 body = _pixels(field, reading.outline.points)
-            if len(body[0]) and explained[body].mean() <= _SAME_CELL:
+            if len(body[0]) and not _is_known(body, explained):
                 explained[body] = 1
                 readings.append(reading)
-        places = {candidate: _pixels(field, candidate.points) for candidate in waiting}
         cut = [pixels for pixels in places.values() if explained[pixels].any()]
         waiting = [candidate for candidate in later if not explained[places[candidate]].any()]
         waiting += _unexplained(field, cut, explained)
     if not all(reading.call.nucleated for reading in readings):
         readings = _second_looks(field, readings)
     return sorted(readings, key=lambda r: (r.outline.window.top, r.outline.window.left))
+
+
+def _is_known(pixels: _Index, explained: Mask) -> bool:
+    return bool(np.count_nonzero(explained[pixels]) > _SAME_CELL * len(pixels[0]))
 
 
 def _apart(field: Field, candidates: list[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
