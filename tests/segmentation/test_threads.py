@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import cv2
 import pytest
 
-from napari_wbc.segmentation.threads import in_parallel
+from napari_wbc.segmentation.threads import in_background, in_parallel
 
 
 @pytest.fixture(params=[1, 2, 8])
@@ -46,6 +46,16 @@ def test_jobs_run_side_by_side_on_no_more_threads_than_cores(cores):
 
     with ThreadPoolExecutor(1) as new_caller:
         assert len(set(new_caller.submit(in_parallel, job, range(12)).result())) == allowed
+
+
+@pytest.mark.parametrize("cores", [2, 8], indirect=True)
+@pytest.mark.usefixtures("cores")
+def test_a_job_that_waits_for_a_sibling_is_refused_every_time_and_never_hangs():
+    for _ in range(50):
+        sibling = in_background(lambda: table(3))
+        with pytest.raises(RuntimeError, match="whoever started"):
+            in_background(sibling)()
+        assert sibling()[2] == [0, 2, 4, 6]
 
 
 def test_helpers_leave_by_themselves():

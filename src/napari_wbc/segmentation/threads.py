@@ -2,7 +2,8 @@
 
 A caller shares one queue with its helpers. They take the oldest job, and a thread that waits for a
 result takes the newest, which is mostly its own. So a job may start others, which in an executor
-would deadlock. A caller takes no more cores than OpenCV may, so a batch's workers keep to one each.
+would deadlock, and may wait for those alone. A caller takes no more cores than OpenCV may, so a
+batch's workers keep to one each.
 """
 
 import threading
@@ -39,6 +40,8 @@ class _Own(threading.local):
 
     def __init__(self) -> None:
         self.team = _Team()
+        self.job: object = self.team
+        """What this thread is in the middle of."""
 
 
 _own = _Own()
@@ -49,7 +52,7 @@ def in_background(job: Callable[[], Result]) -> Callable[[], Result]:
     if (cores := min(cv2.getNumThreads(), _MAX_THREADS)) == 1:
         return job
     future: Future[Result] = Future()
-    team = _own.team
+    team, starter = _own.team, _own.job
     team.queue.append((job, future))
     team.bell.put(True)
     # After a fork, the parent's helpers are listed but dead.
@@ -58,6 +61,9 @@ def in_background(job: Callable[[], Result]) -> Callable[[], Result]:
         helper.start()
 
     def wait() -> Result:
+        if _own.job is not starter:
+            # The job may lie beneath this one on the same thread, and could then never end.
+            raise RuntimeError("Only whoever started a job may wait for it.")
         while not future.done() and _do(team.queue.pop):
             pass
         return future.result()
@@ -101,6 +107,7 @@ def _do(take: Callable[[], _Task]) -> bool:
         job, future = take()
     except IndexError:
         return False
+    outer, _own.job = _own.job, future
     try:
         future.set_result(job())
     except BaseException as error:
@@ -108,4 +115,6 @@ def _do(take: Callable[[], _Task]) -> bool:
         # Ctrl+C must not wait for its job's turn.
         if not isinstance(error, Exception):
             raise
+    finally:
+        _own.job = outer
     return True

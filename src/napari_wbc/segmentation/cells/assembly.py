@@ -30,20 +30,15 @@ def assemble(
         cell = measure_cell(nucleus, cytoplasm, label, region, size_um)
         return cut_by_rim(field, drawn[label], cell)
 
-    def red_cells_between() -> tuple[Labels, int]:
-        rbc, count = red_cells().without(drawn.values())
-        for window in (outline.window for outline in drawn.values()):
-            _clear(rbc, nucleus, cytoplasm, window.top, window.left, window.bottom, window.right)
-        return rbc, count
-
-    between = in_background(red_cells_between)
-    cells = list(map(measured, drawn))
-    rbc, rbc_count = between()
+    cells = in_background(lambda: tuple(map(measured, drawn)))
+    rbc, rbc_count = red_cells().without(drawn.values())
+    for window in (outline.window for outline in drawn.values()):
+        _clear(rbc, nucleus, cytoplasm, window.top, window.left, window.bottom, window.right)
     result = Segmentation(
         nucleus,
         cytoplasm,
         rbc,
-        tuple(cells),
+        cells(),
         rbc_count,
         field.scale.rbc_diameter_px,
         field.scale.pixel_size_um,
