@@ -2,6 +2,7 @@
 
 import threading
 import time
+from contextlib import contextmanager
 from dataclasses import replace
 
 import napari
@@ -13,10 +14,11 @@ from qtpy.QtGui import QDesktopServices
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication, QFileDialog
 
-from napari_wbc.microscope import configs
+from napari_wbc.microscope import configs, devices
 from napari_wbc.simulator import Slide
 from napari_wbc.types import CellType
 from napari_wbc.workflows import analysis
+from tests.threads import assert_no_more_than
 
 
 class User:
@@ -90,6 +92,12 @@ class User:
         gallery.scrollTo(index := gallery.tiles.index(ids.index(cell_id)))
         self.click(gallery.viewport(), gallery.visualRect(index).center())
 
+    def field_of(self, cell):
+        """The review's picture of the chosen cell's field, once it takes clicks."""
+        field, wanted = self.dock.review.window.field, cell.view.field
+        self.until(lambda: not field.busy and field.shown and field.shown.field.id == wanted.id)
+        return field
+
     def until(self, condition):
         """Returns with the condition true: no frame arrives between the check and the return."""
         deadline = time.monotonic() + 60
@@ -118,11 +126,18 @@ class User:
     def load(self, config):
         self.choose(self.dock.camera.source, "Micro-Manager configuration…", config)
 
+    @contextmanager
+    def hearing(self, signal):
+        """Ends once the signal has come, and so after the dock has followed it."""
+        heard = []
+        signal.connect(take := lambda: heard.append(True))
+        yield
+        self.until(lambda: heard)
+        signal.disconnect(take)
+
     def next_result(self):
-        results = []
-        self.dock.session.live_result.connect(take := lambda result: results.append(result))
-        self.until(lambda: results)
-        self.dock.session.live_result.disconnect(take)
+        with self.hearing(self.dock.session.live_result):
+            pass
 
     def live(self):
         assert self.dock.camera.live.text == "Live"
@@ -184,9 +199,7 @@ def cores(qapp, home, monkeypatch):
     monkeypatch.setattr(configs, "load", lambda config: loaded.append(load(config)) or loaded[-1])
     yield loaded
     assert all(core.getLoadedDevices() == ("Core",) for core in loaded)
-    for thread in set(threading.enumerate()) - threads:
-        thread.join(5)  # A record's writer ends a moment after its file is closed.
-    assert set(threading.enumerate()) <= threads
+    assert_no_more_than(threads)
 
 
 @pytest.fixture
@@ -204,6 +217,14 @@ def make_user(qtbot, monkeypatch):
 @pytest.fixture
 def user(viewer, make_user):
     return make_user(viewer, viewer.window.add_plugin_dock_widget("napari-wbc")[1])
+
+
+@pytest.fixture
+def stand(monkeypatch):
+    """Gives the simulated slide on its stage. It stays in place when the camera is reopened."""
+    slide = devices.SlideOnStage()
+    monkeypatch.setattr(devices, "SlideOnStage", lambda: slide)
+    return slide
 
 
 @pytest.fixture(scope="session")

@@ -15,6 +15,7 @@ from napari_wbc.io import image_files, read_image
 from napari_wbc.microscope import DEMO_CAMERA, configs
 from napari_wbc.types import DEFAULT_METHOD, Method
 from napari_wbc.workflows import analysis
+from tests.threads import assert_no_more_than
 
 SMEAR, DEMO = "Simulated smear", "Micro-Manager demo camera"
 LIVE_NAMES = ["live", "RBC", "cytoplasm", "nucleus"]
@@ -179,7 +180,7 @@ def test_closing_while_live_frees_the_camera_and_ends_the_threads(user, cores, s
     closers = {"dock": holder.close, "window": holder.parent().close, "viewer": user.viewer.close}
     closers.get(how, holder.title.close_button.click)()
     assert cores[0].getLoadedDevices() == ("Core",)
-    assert set(threading.enumerate()) <= threads
+    assert_no_more_than(threads)
     if how == "window":
         user.viewer.window._teardown()
         del user.viewer.window._qt_window  # as Viewer.close does
@@ -223,6 +224,7 @@ def test_real_images_through_the_camera_give_what_segment_gives(user, data, tmp_
         path = image_files(data / name / "images")[0]
         shutil.copy(path, tmp_path / f"{name}{path.suffix}")
     user.choose(user.dock.camera.source, "Folder of images…", tmp_path)
+    user.dock.session.simulate(lambda simulation: simulation.set_roaming(False))
     user.live()
     for path in image_files(tmp_path):
         rgb = read_image(path)

@@ -6,19 +6,6 @@ from napari.utils.notifications import notification_manager
 from napari_wbc.types import CellType, Frame, Method
 
 
-def hold_still(user):
-    user.dock.simulator.roam.native.click()
-    user.until(lambda: not user.state.simulation.roaming)
-
-    def same_twice():
-        before = user.shown
-        user.next_result()
-        return user.shown is before
-
-    while not same_twice():
-        pass
-
-
 def points_of(user):
     return [layer for layer in user.layers if isinstance(layer, Points)]
 
@@ -81,9 +68,9 @@ def test_other_plugins_hear_of_the_last_frame_when_live_stops(user):
     assert np.array_equal(heard[-1], user.shown.segmentation.nucleus)
 
 
-def test_a_still_slide_keeps_its_result_until_something_changes(user):
+def test_a_still_slide_keeps_its_result_until_something_changes(user, stand):
+    stand.roaming = False
     user.live()
-    hold_still(user)
     still = user.shown
     user.layers.remove("RBC")
     for _ in range(5):

@@ -19,8 +19,14 @@ NAME = "<b>=1+1/..\\é"
 TARGET = 12
 
 
+def at_rest(user):
+    before = user.shown.segmentation
+    user.next_result()
+    return user.shown.segmentation is before
+
+
 @pytest.mark.parametrize("theme", ["dark", "light"] if SCREENSHOTS else ["dark"])
-def test_from_live_to_a_signed_report(user, tmp_path, theme):
+def test_from_live_to_a_signed_report(user, stand, tmp_path, theme):
     def step(name):
         if SCREENSHOTS:
             QTest.qWait(700)
@@ -39,13 +45,18 @@ def test_from_live_to_a_signed_report(user, tmp_path, theme):
     user.until(lambda: user.count and "counted" in user.names)
     differential = user.count.differential
     step("2 counting")
-    while Cue.CHIME not in user.heard:
+    while not differential.complete or stand.roaming:
+        stand.roaming = not differential.complete
+        # At rest the count cannot change. The frames on their way may yet take a cell back.
+        while not stand.roaming and not at_rest(user):
+            pass
         # A busy computer drops so many frames that the place can be lost.
-        user.until(lambda: Cue.CHIME in user.heard or user.count.asking)
-        user.press("Return")
+        if user.count.asking:
+            user.press("Return")
         QTest.qWait(50)
+    user.until(lambda: Cue.CHIME in user.heard)
     user.until_said(panel.notices.message, "target is reached")
-    assert panel.progress.bar.text().startswith(f"{TARGET} of {TARGET}")
+    user.until(lambda: panel.progress.bar.text().startswith(f"{TARGET} of {TARGET}"))
 
     user.press("F5")
     user.until(lambda: not user.state.live)
@@ -77,8 +88,7 @@ def test_from_live_to_a_signed_report(user, tmp_path, theme):
     assert differential[second.id].counted
 
     user.click_cell(blast.id)
-    field = window.field
-    user.until(lambda: field.shown and field.shown.field.id == differential[blast.id].view.field.id)
+    field = user.field_of(differential[blast.id])
     free = max(
         ((row, col) for row in (200, 650) for col in (200, 950)),
         key=lambda point: min(np.hypot(*np.subtract(m.centroid, point)) for m in field.shown.marks),

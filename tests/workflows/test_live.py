@@ -24,7 +24,10 @@ class Rig:
     def __init__(self):
         self.analysis = Analysis()
         self.news = queue.SimpleQueue()
-        self.worker = LiveWorker(lambda: self.analysis, uncounted, self.news.put, self.news.put)
+        self.worker = LiveWorker(lambda: self.analysis, uncounted, self.put, self.news.put)
+
+    def put(self, result, _):
+        self.news.put(result)
 
     def answer(self, frame):
         self.worker.offer(frame, Origin())
@@ -51,7 +54,7 @@ def test_only_the_newest_item_is_handed_over():
 def test_frames_that_come_while_it_works_are_dropped_but_for_the_newest():
     busy, go_on, results = threading.Event(), threading.Event(), []
 
-    def hold(result):
+    def hold(result, _):
         results.append(result)
         busy.set()
         go_on.wait(60)
@@ -106,7 +109,7 @@ def test_a_first_frame_that_waited_for_the_compiler_is_shown_but_not_counted(mon
         counted.append(frame)
         return result
 
-    worker = LiveWorker(Analysis, count, shown.put, shown.put)
+    worker = LiveWorker(Analysis, count, lambda result, _: shown.put(result), shown.put)
     frames = [flat(0), *(Frame(Slide(seed).render((0, 0), (300, 400), 0.2)) for seed in (1, 2))]
     for frame in frames:
         worker.offer(frame, Origin())

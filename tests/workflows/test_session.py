@@ -11,6 +11,7 @@ from napari_wbc.microscope import DEMO_CAMERA
 from napari_wbc.workflows import sources, status
 from napari_wbc.workflows.session import Session
 from napari_wbc.workflows.sources import DEMO, SMEAR, Configuration, Watched, last_source
+from tests.threads import assert_no_more_than
 
 
 def test_no_snap_is_skipped_and_closing_ends_every_thread():
@@ -23,7 +24,8 @@ def test_no_snap_is_skipped_and_closing_ends_every_thread():
     times_s = [snaps.get(timeout=60).frame.time_s for _ in range(6)]
     session.close()
     assert (np.diff(times_s) > 0).all()
-    assert (session.state, set(threading.enumerate())) == (None, before)
+    assert session.state is None
+    assert_no_more_than(before)
 
 
 def test_a_script_runs_live_with_no_qt_and_exits_cleanly_without_closing():

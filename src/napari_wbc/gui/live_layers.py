@@ -40,12 +40,13 @@ class LiveLayers:
 
     @classmethod
     def lasting(cls, data: Any) -> Any:
-        """A layer's data; for Live's, the frame's own array, since a copy would take too long."""
+        """A layer's data, where Live cannot write over it. Copying a large frame is slow."""
         for live in cls._by_viewer.values():
             for own, original in live._arrays.values():
-                # What the user has edited, Live leaves alone.
                 if data is own and (live._running or np.array_equal(own, original)):
                     return original
+                if isinstance(data, np.ndarray) and np.may_share_memory(data, own):
+                    return data.copy()
         return data
 
     def __init__(self, viewer: Viewer) -> None:

@@ -72,7 +72,7 @@ class LiveWorker:
         self,
         analysis: Callable[[], Analysis],
         count: Count,
-        on_result: Callable[[Result], object],
+        on_result: Callable[[Result, Origin], object],
         on_error: Callable[[Exception], object],
     ) -> None:
         self.camera_rate = Rate()
@@ -122,7 +122,7 @@ class LiveWorker:
         else:
             self._last_error = None
             self.result_rate.tick()
-            self._on_result(result)
+            self._on_result(result, origin)
 
     def _result(self, frame: Frame) -> Result:
         analysis, fingerprint = self._analysis(), Fingerprint.of(frame)

@@ -207,8 +207,9 @@ class Session:
         self.state = state
         self.state_changed.emit(state)
 
-    def _deliver(self, result: Result) -> None:
-        if self.live:
+    def _deliver(self, result: Result, origin: Origin) -> None:
+        """The last frames of a source may still be in hand when the next one has opened."""
+        if self.live and origin.source == self.source:
             self.live_result.emit(result)
 
     def _deliver_still(self, result: Result) -> None:

@@ -7,6 +7,7 @@ import weakref
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from napari_wbc import heap
@@ -40,7 +41,7 @@ class Threads:
         count: Count,
         watch: Callable[[], object],
         on_state: Callable[[MicroscopeState | None], object],
-        on_result: Callable[[Result], object],
+        on_result: Callable[[Result, Origin], object],
         on_failure: Callable[[str], object],
     ) -> None:
         heap.share_between_threads()
@@ -57,8 +58,10 @@ class Threads:
         self.stills = ThreadPoolExecutor(1, "napari-wbc stills")
         self.stacks = ThreadPoolExecutor(1, "napari-wbc stacks")
         self.files = ThreadPoolExecutor(1, "napari-wbc files")
-        self._results = Newest(self.post, on_result)
-        self.live = LiveWorker(analysis, count, self._results.put, self.fail)
+        self._results: Newest[tuple[Result, Origin]] = Newest(
+            self.post, lambda newest: on_result(*newest)
+        )
+        self.live = LiveWorker(analysis, count, self._hand_over, self.fail)
         self.camera = CameraThread(self._pass_on, self._tell_state, self.fail)
         # On its own, since the camera and the worker are what may hang.
         self._closing = threading.Event()
@@ -123,9 +126,12 @@ class Threads:
     def _pass_on(self, frame: Frame) -> None:
         if self._one_by_one:
             # It waits, so that a thousand files at once do not all sit in memory.
-            wait([self.take(frame, self.origin, self._results.put)])
+            wait([self.take(frame, self.origin, partial(self._hand_over, origin=self.origin))])
         else:
             self.live.offer(frame, self.origin)
+
+    def _hand_over(self, result: Result, origin: Origin) -> None:
+        self._results.put((result, origin))
 
     def _tell_state(self, state: MicroscopeState | None) -> None:
         if state is not None and self._source is not None:

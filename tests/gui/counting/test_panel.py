@@ -11,7 +11,6 @@ from napari_wbc.gui.controls import Section
 from napari_wbc.gui.counting.sounds import Sounds
 from napari_wbc.io import laboratory
 from napari_wbc.io.record import recent_slides
-from napari_wbc.simulator import Slide
 from napari_wbc.types import Frame
 from napari_wbc.workflows.counting.cues import Cue
 from napari_wbc.workflows.origin import Origin
@@ -19,8 +18,9 @@ from napari_wbc.workflows.origin import Origin
 
 def start_by_hand(user):
     user.dock.count.by_hand.setChecked(True)
-    user.click(user.dock.count.start)
-    user.until(lambda: user.dock.count.start.text == "Pause")
+    with user.hearing(user.dock.session.bench.opened):
+        user.click(user.dock.count.start)
+    assert user.dock.count.start.text == "Pause"
 
 
 def types(user):
@@ -163,13 +163,10 @@ def test_without_qts_sound_the_warnings_beep_and_the_ticks_are_silent(qtbot, qap
     sounds.deleteLater()
 
 
-def test_the_rings_leave_a_slide_at_rest_with_their_count(user):
+def test_the_rings_leave_a_slide_at_rest_with_their_count(user, stand):
+    stand.roaming = False
     user.show_window()
     user.live()
-    user.dock.session.simulate(lambda simulation: simulation.step(0, 0))
-    place_um = Slide().white_cells_near((0, 0), 400)[0].position_um
-    user.dock.session.adjust(lambda microscope: microscope.core.setXYPosition(*place_um))
-    user.until(lambda: not user.state.simulation.roaming)
     user.press("F7")
     user.until(lambda: "counted" in user.names)
     user.press("F9")

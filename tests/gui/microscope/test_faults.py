@@ -153,9 +153,10 @@ def test_a_failed_camera_never_gives_way_to_the_simulator(user, cores, monkeypat
     monkeypatch.setattr("qtpy.QtWidgets.QInputDialog.getItem", lambda *a: (a[3][0], True))
     user.choose(user.dock.camera.source, "BX51 with a usual camera…")
     user.until_refused("needs the adapter AmScope")
+    user.until(lambda: user.state is None)
     user.dock.camera.live.native.click()
     user.until_refused("needs the adapter AmScope")
-    user.until(lambda: user.state is None)
+    assert user.state is None
     assert len(cores) == 1
     assert user.dock.camera.source.native.currentText() == "bx51_amscope.cfg"
     assert (sources.last_source().name, sources.crash_warning()) == ("bx51_amscope.cfg", "")

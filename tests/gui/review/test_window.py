@@ -49,8 +49,7 @@ def test_a_thousand_cells_are_retyped_and_undone_and_a_group_off_screen_is_not_s
 def test_a_click_on_a_counted_cell_adds_nothing_and_no_stage_is_offered_without_one(user, counted):
     window, cells = user.open_review(), counted.cells
     user.click_cell(cells[-1].id)
-    user.until(lambda: window.field.shown and window.field.shown.field is cells[-1].view.field)
-    centre = window.field.to_widget().map(QPointF(*cells[-1].view.cell.centroid[::-1]))
+    centre = user.field_of(cells[-1]).to_widget().map(QPointF(*cells[-1].view.cell.centroid[::-1]))
     window.gallery.clearFocus()
     user.click(window.field, centre.toPoint())
     assert window.gallery.hasFocus()

@@ -36,7 +36,8 @@ class FieldView(QWidget):
         self._count = count
         self._picture = QPixmap()
         self._cell: CountedCell | None = None
-        self._busy = False
+        self.busy = False
+        """The marks may be behind, so a click could add a cell twice."""
         self._empty = ""
         self.setMinimumSize(280, 160)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
@@ -84,7 +85,7 @@ class FieldView(QWidget):
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         shown = self.shown
-        if event is None or shown is None or self._busy:
+        if event is None or shown is None or self.busy:
             return
         at = self.to_widget().inverted()[0].map(event.position())
         if event.button() != Qt.MouseButton.LeftButton or not QRectF(self._picture.rect()).contains(
@@ -111,7 +112,7 @@ class FieldView(QWidget):
                 return str(error)
 
         def add(view: View | str) -> None:
-            self._busy = False
+            self.busy = False
             if not is_alive(self):  # The slide has been put away meanwhile.
                 return
             if isinstance(view, str):
@@ -121,13 +122,13 @@ class FieldView(QWidget):
                     lambda: self.picked.emit(self._count.review.add_missed(view).id)
                 )
 
-        self._busy = True
+        self.busy = True
         self._session.compute(cut_out, add)
 
     def _load(self) -> None:
         """One at a time, so that a held arrow key leaves no queue behind."""
         cell, before, count = self._cell, self.shown, self._count
-        if self._busy or cell is None or cell.view is None:
+        if self.busy or cell is None or cell.view is None:
             return
         field = cell.view.field
 
@@ -140,7 +141,7 @@ class FieldView(QWidget):
             return Shown(field, rgb, count.review.marks_in(field))
 
         def show(shown: Shown | str) -> None:
-            self._busy = False
+            self.busy = False
             if not is_alive(self):
                 return
             if self._cell is not cell:
@@ -151,5 +152,5 @@ class FieldView(QWidget):
                 self.shown, self._picture = shown, pixmap(shown.rgb)
             self.update()
 
-        self._busy = True
+        self.busy = True
         self._session.compute(read, show)

@@ -165,9 +165,9 @@ class Record:
         file = RecordFile.create(path, self._with_fields(whole))
         if self._file:
             self._file.close()
+        remember(path)
         self._file, self.path, self.error, self._told = file, path, None, False
         self._backlog.written(whole)
-        remember(path)
         return file
 
     def _with_fields(self, whole: Changes) -> Iterator[Changes]:
