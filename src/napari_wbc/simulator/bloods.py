@@ -36,6 +36,10 @@ class Blood:
     platelets_per_red_cell: float = 1 / 18
     debris_per_mm2: float = 0.0
 
+    @property
+    def crowded(self) -> bool:
+        return self.white_cells_per_mm2 > 1000
+
 
 DEFAULT_BLOOD = "normal"
 

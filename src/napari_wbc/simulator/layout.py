@@ -29,8 +29,7 @@ _DIAMETERS_UM = {
 }
 # Nothing reaches further than this from its centre.
 _REACH_UM = 12.0
-# Past this many to the mm², white cells have to search for room, and fill their blocks to the edge.
-_CROWDED_PER_MM2 = 1000
+# In a crowd, white cells have to search for room, and fill their blocks to the edge.
 _TRIES_IN_A_CROWD = 20
 # Several fields of a 10× objective; about 20 kB a block.
 _CACHED_BLOCKS = 1024
@@ -101,7 +100,7 @@ class Layout:
     def _place_white(self, block: Block) -> list[WhiteCell]:
         """Sparse cells stay wholly inside their block; a crowd avoids the blocks filled before."""
         rng, corners = self._rng(_WHITE, block), corners_of(block)
-        crowded = self._blood.white_cells_per_mm2 > _CROWDED_PER_MM2
+        crowded = self._blood.crowded
         before = [b for b in blocks.around(block) if crowded and _turn(b) < _turn(block)]
         cells = [cell for other in before for cell in self._white(other)]
         others = len(cells)

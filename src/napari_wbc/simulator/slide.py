@@ -24,9 +24,10 @@ from napari_wbc.types import RGB, CellType, Labels
 
 # Small enough that a moving stage draws a little at a time, never a whole field.
 _TILE_PX = 256
-# 30 MB of tiles, about two fields of 2080 × 1542; and 100 MB of white cells in a crowd.
+# 30 MB of tiles, about two fields of 2080 × 1542.
 _CACHED_TILES = 160
-_CACHED_WHITE_CELLS = 96
+# A white cell takes 1 MB, and only a crowd has many in sight.
+_CACHED_WHITE_CELLS, _CACHED_IN_A_CROWD = 16, 96
 # Red cells squeeze each other where they overlap, so the thinner one adds only this share.
 _OVERLAP = 0.55
 # From twice a 100× objective's magnification to less than a 4× objective's.
@@ -76,7 +77,8 @@ class Slide:
         self._layout = Layout(seed, self._blood, film)
         # Weakly, so that a slide that is dropped frees its tiles at once.
         self._tile = lru_cache(_CACHED_TILES)(partial(Slide._paint, weakref.proxy(self)))
-        self._sprites = lru_cache(_CACHED_WHITE_CELLS)(_draw)
+        sprites = _CACHED_IN_A_CROWD if self._blood.crowded else _CACHED_WHITE_CELLS
+        self._sprites = lru_cache(sprites)(_draw)
 
     def render(
         self,
