@@ -1,10 +1,12 @@
-"""What counting adds to a 2080 × 1542 frame, with 10 cells counted and with 1,000.
+"""What counting adds to a 2080 × 1542 frame, with 10 cells counted and with 1,000, and to memory.
 
 uv run python benchmarks/counting_speed.py
 """
 
+import gc
 import statistics
 import time
+import tracemalloc
 
 import napari_wbc as wbc
 from napari_wbc.counting.counter import Counter
@@ -26,7 +28,12 @@ def counter_with(cells: int) -> Counter:
 
 
 def main() -> None:
-    counters = {cells: counter_with(cells) for cells in (10, 1000)}
+    counters = {10: counter_with(10)}
+    tracemalloc.start()
+    counters[1000] = counter_with(1000)
+    gc.collect()  # the slide, and its caches
+    print(f"A count of 1000 cells holds {tracemalloc.get_traced_memory()[0] / 1e6:.0f} MB.")
+    tracemalloc.stop()
     times_ms: dict[object, list[float]] = {name: [] for name in ("segment", *counters)}
     slide = Slide(seed=1)
     for index in range(FRAMES):
