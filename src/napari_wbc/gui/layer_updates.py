@@ -1,6 +1,7 @@
 """Changing a layer quickly, and telling whether the user has changed it since."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -30,17 +31,26 @@ def copy_cells(source: NDArray[Any], target: NDArray[Any], cells: Iterable[Cell]
         target[top:bottom, left:right] = source[top:bottom, left:right]
 
 
-def move_points(layer: Points, positions: NDArray[Any], features: object = None) -> None:
+def move_points(
+    layer: Points, positions: NDArray[Any], features: Mapping[str, NDArray[Any]] | None = None
+) -> None:
+    """`redraw` shows it."""
     # Heard, each change has the viewer work out the extent of the whole scene again.
     with layer.events.blocker_all(), layer.text.events.blocker_all():
-        if len(positions) == len(layer.data):
+        if same_number := len(positions) == len(layer.data):
             layer.data[:] = positions
         else:
-            layer.data = positions
-            forget_lost_points(layer)
+            with layer._block_refresh():
+                layer.data = positions
+            layer.set_view_slice()
             layer.editable = False
-        if features is not None:
+        if features is not None and not (same_number and _holds(layer, features)):
             layer.features = features
+
+
+def _holds(layer: Points, features: Mapping[str, NDArray[Any]]) -> bool:
+    table = layer.features
+    return all(name in table and list(table[name]) == list(features[name]) for name in features)
 
 
 def forget_lost_points(layer: Points) -> None:
@@ -50,7 +60,13 @@ def forget_lost_points(layer: Points) -> None:
 
 
 def redraw(layer: Layer) -> None:
-    layer.refresh(thumbnail=False, extent=False, highlight=False)
+    with unlisted(layer):
+        layer.refresh(thumbnail=False, extent=False, highlight=False)
+
+
+def unlisted(layer: Layer) -> AbstractContextManager[object]:
+    """Keeps a change from the list of layers, which sorts and paints itself at any event."""
+    return layer.events.blocker()  # type: ignore[no-any-return]
 
 
 def edited(layer: Layer, before: Contents) -> bool:

@@ -11,7 +11,7 @@ from napari.utils.colormaps import CyclicLabelColormap
 from numpy.typing import NDArray
 from pandas import DataFrame
 
-from napari_wbc.gui.layer_updates import forget_lost_points
+from napari_wbc.gui.layer_updates import forget_lost_points, unlisted
 from napari_wbc.gui.mask_layer import MaskLayer
 from napari_wbc.gui.placement import Placement
 from napari_wbc.io import cell_table
@@ -56,7 +56,8 @@ def replace_features(masks: Sequence[Labels], cells: PlacedCells) -> None:
     for layer in masks:
         layer._feature_table._values = table.copy()
         layer._label_index = layer._make_label_index()
-        layer.events.features()
+        with unlisted(layer):
+            layer.events.features()
 
 
 def typed(cells: PlacedCells) -> PlacedCells:

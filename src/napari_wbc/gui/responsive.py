@@ -1,10 +1,12 @@
 """Long work that leaves the window answering."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import TypeVar
+from typing import Any, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
 from qtpy.QtCore import QCoreApplication, QTimer
 
 from napari_wbc.gui.garbage import hold_collection
@@ -15,6 +17,7 @@ Steps = Iterator[None]
 """Work for the GUI's thread, which yields wherever the window may have a turn."""
 
 TURN_S = 0.01
+COPY_BYTES = 10_000_000
 
 
 class Turns:
@@ -44,6 +47,15 @@ class Turns:
                 QCoreApplication.processEvents()
         finally:
             self._started = False
+
+
+def copied(array: NDArray[Any]) -> Generator[None, None, NDArray[Any]]:
+    """In steps, since the system may be slow to hand over so much new memory."""
+    copy, rows = np.empty_like(array), max(1, COPY_BYTES // array[0].nbytes)
+    for top in range(0, len(array), rows):
+        yield
+        copy[top : top + rows] = array[top : top + rows]
+    return copy
 
 
 def wait_for(work: Callable[[], T]) -> T:

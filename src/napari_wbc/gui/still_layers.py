@@ -15,7 +15,7 @@ from napari_wbc.gui.files.remeasuring import Remeasuring
 from napari_wbc.gui.files.selection import STEP
 from napari_wbc.gui.mask_layer import MaskLayer
 from napari_wbc.gui.overlays import NAMES, ROLE, TYPES_NAME, PlacedCells
-from napari_wbc.gui.responsive import Steps
+from napari_wbc.gui.responsive import Steps, copied
 from napari_wbc.io.exports.overlay import line_px
 from napari_wbc.types import Step
 from napari_wbc.workflows.analysis import Result
@@ -59,8 +59,7 @@ def add_snap(viewer: Viewer, image: Image, result: Result, under: Sequence[Layer
         placement.bring_into_view(viewer, image)
     masks = {}
     for mask in NAMES:
-        yield
-        masks[mask] = getattr(result.segmentation, mask).copy()
+        masks[mask] = yield from copied(getattr(result.segmentation, mask))
     cells = [((), cell) for cell in result.segmentation.cells]
     yield from add_outlines(viewer, image, masks, cells)
     if under:

@@ -10,7 +10,7 @@ from psygnal import Signal
 from napari_wbc.gui import placement, still_layers
 from napari_wbc.gui.files.selection import selected_image
 from napari_wbc.gui.live_layers import LiveLayers
-from napari_wbc.gui.responsive import Steps, Turns
+from napari_wbc.gui.responsive import Steps, Turns, copied
 from napari_wbc.types import RGB, Step
 from napari_wbc.workflows import status
 from napari_wbc.workflows.analysis import Result
@@ -47,9 +47,13 @@ class Stills:
                 self._segment(image, stack)
 
     def show_steps(self) -> None:
-        if not (selected := self._selected()):
-            return
-        image = self._keep_live_frame() if selected[0] is self._live.image else selected[0]
+        if selected := self._selected():
+            if selected[0] is self._live.image:
+                self._keep_live_frame(then=self._show_steps_of)
+            else:
+                self._show_steps_of(selected[0])
+
+    def _show_steps_of(self, image: Image) -> None:
         stack = placement.pixels_of(image)
         plane, analysis = placement.plane_at(image, self._viewer.dims.point), self._session.analysis
 
@@ -90,26 +94,26 @@ class Stills:
             self._session.failed.emit(status.sentence(error))
             return None
 
-    def _keep_live_frame(self) -> Image:
+    def _keep_live_frame(self, then: Callable[[Image], object] | None = None) -> None:
         """Layers made from the live image would be wrong a frame later, so it becomes a snap."""
         assert self._live.shown is not None
         self._session.set_live(False)
-        return self._report_snap(self._live.shown, [])
+        self._turns.add(self._snap(self._live.shown, [], then))
 
     def _add_snap(self, result: Result) -> None:
-        self._report_snap(result, self._live.layers if self._session.live else [])
+        self._turns.add(self._snap(result, self._live.layers if self._session.live else []))
 
-    def _report_snap(self, result: Result, under: list[Image]) -> Image:
-        image = still_layers.image_layer(result.frame.rgb.copy(), result.pixel_size_um, "snap")
-        found = result.segmentation
-
-        def add() -> Steps:
-            yield from still_layers.add_snap(self._viewer, image, result, under)
-            counts = status.counts(len(found.cells), found.rbc_count)
-            self._report(image, counts, found.reason or found.warning)
-
-        self._turns.add(add())
-        return image
+    def _snap(
+        self, result: Result, under: list[Image], then: Callable[[Image], object] | None = None
+    ) -> Steps:
+        found, rgb = result.segmentation, (yield from copied(result.frame.rgb))
+        image = still_layers.image_layer(rgb, result.pixel_size_um, "snap")
+        yield
+        yield from still_layers.add_snap(self._viewer, image, result, under)
+        counts = status.counts(len(found.cells), found.rbc_count)
+        self._report(image, counts, found.reason or found.warning)
+        if then:
+            then(image)
 
     def _segment(self, image: Image, stack: Stack) -> None:
         bar = _Progress(total=len(stack), desc="Segmenting")
