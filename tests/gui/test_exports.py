@@ -84,6 +84,15 @@ def test_a_save_holds_what_was_seen_though_live_goes_on(user, panel, monkeypatch
     np.testing.assert_array_equal(labels[2], seen[1])
 
 
+def test_an_intermediate_image_stands_for_its_field(user, panel, answer, fields, tmp_path):
+    user.segment(image := user.viewer.add_image(fields[0], name="mine"))
+    user.layers.selection.active = user.show_steps(image)[0]
+    answer(path := tmp_path / "mine.ome.tif")
+    panel.save.native.click()
+    user.until_said(panel.report, "Saved mine.ome.tif.")
+    np.testing.assert_array_equal(tifffile.imread(path, series=0), fields[0])
+
+
 def test_what_cannot_be_saved_or_opened_gets_a_sentence(user, panel, answer, fields, tmp_path):
     (bad := tmp_path / "bad.png").write_text("no image")
     answer(bad)

@@ -116,3 +116,17 @@ def test_a_first_frame_that_waited_for_the_compiler_is_shown_but_not_counted(mon
         assert shown.get(timeout=60).frame is frame
     worker.close()
     assert counted == frames[2:]
+
+
+def test_a_first_still_says_that_it_waits_for_the_compiler_and_is_counted(monkeypatch):
+    monkeypatch.setattr(live, "COMPILING_S", -1)
+    said, counted, segment = [], [], Analysis.segment
+    worker = LiveWorker(Analysis, lambda frame, *_: counted.append(frame), print, print)
+    monkeypatch.setattr(
+        Analysis, "segment", lambda *args: said.append(worker.compiling) or segment(*args)
+    )
+    frames = [Frame(Slide(seed).render((0, 0), (300, 400), 0.2)) for seed in (1, 2)]
+    for frame in frames:
+        worker.take(frame, Origin()).result()
+    worker.close()
+    assert (said, worker.compiling, counted) == ([True, False], False, frames)

@@ -64,7 +64,7 @@ class ExportPanel:
     def _save(self) -> None:
         self._session.requested.emit()
         controls.say(self.report, "")
-        kind, image = Format(self.format.value), selection.selected_image(self._viewer)
+        kind, image = Format(self.format.value), selection.selected_field(self._viewer)
         try:
             if image is None:
                 raise ValueError("Select one image layer in the layer list first.")

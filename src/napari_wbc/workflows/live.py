@@ -103,18 +103,18 @@ class LiveWorker:
     def take(self, frame: Frame, origin: Origin) -> Future[Result]:
         """Segment and count a frame in its turn. Unlike one on offer, it is never dropped."""
         analysis = self._analysis()
-        return self._thread.submit(lambda: self._count(frame, analysis.segment(frame), origin))
+        return self._thread.submit(
+            lambda: self._count(frame, self._segment(analysis, frame)[0], origin)
+        )
 
     def close(self) -> None:
         self._thread.shutdown()
 
     def _work(self, frame: Frame, origin: Origin) -> None:
         try:
-            result, stale = self._result(frame), self.compiling
-            self._first_since_s = None
+            result, stale = self._result(frame)
             result = result if stale else self._count(frame, result, origin)
         except Exception as error:
-            self._first_since_s = None
             # Thirty frames a second may fail alike; once is enough to say so.
             if str(error) != self._last_error:
                 self._last_error = str(error)
@@ -124,15 +124,22 @@ class LiveWorker:
             self.result_rate.tick()
             self._on_result(result, origin)
 
-    def _result(self, frame: Frame) -> Result:
+    def _result(self, frame: Frame) -> tuple[Result, bool]:
         analysis, fingerprint = self._analysis(), Fingerprint.of(frame)
-        last = self._last
-        if not self._warm:
-            self._first_since_s = time.perf_counter()
-        if last is None or last[0] is not analysis or not fingerprint.matches(last[1]):
-            # A profile is too slow for every cell of every frame; the count applies it once.
-            result = replace(analysis, typist=None).segment(frame)
+        if (last := self._last) and last[0] is analysis and fingerprint.matches(last[1]):
+            return last[2], False
+        # A profile is too slow for every cell of every frame; the count applies it once.
+        result, stale = self._segment(replace(analysis, typist=None), frame)
+        self._last = analysis, fingerprint, result
+        return result, stale
+
+    def _segment(self, analysis: Analysis, frame: Frame) -> tuple[Result, bool]:
+        """Also says whether the frame has waited for the compiler."""
+        self._first_since_s = None if self._warm else time.perf_counter()
+        try:
+            result = analysis.segment(frame)
             # A black or blank frame gets no further than the survey.
             self._warm |= not result.segmentation.reason
-            last = self._last = analysis, fingerprint, result
-        return last[2]
+            return result, self.compiling
+        finally:
+            self._first_since_s = None

@@ -27,10 +27,15 @@ WORDS = {"nucle": "nucleus", "cytoplasm": "cytoplasm", "rbc": "rbc", "red cell":
 
 def selected_image(viewer: Viewer) -> Image | None:
     """The selected image; or for a mask or points, the image that they lie on."""
+    active = viewer.layers.selection.active
+    return active if isinstance(active, Image) else selected_field(viewer)
+
+
+def selected_field(viewer: Viewer) -> Image | None:
+    """The same, but an intermediate image stands for the image that it was made from."""
     layers, active = list(viewer.layers), viewer.layers.selection.active
-    if active is None or isinstance(active, Image):
-        return active
-    return next(filter(_is_field, layers[layers.index(active) :: -1]), None)
+    below = [] if active is None else layers[layers.index(active) :: -1]
+    return next(filter(_is_field, below), None)
 
 
 def masks_on(viewer: Viewer, image: Image) -> list[Labels]:
