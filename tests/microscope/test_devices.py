@@ -1,4 +1,6 @@
 import math
+import threading
+import time
 
 import cv2
 import numpy as np
@@ -6,7 +8,7 @@ import pytest
 from PIL import Image
 from pymmcore_plus.experimental.unicore import UniMMCore
 
-from napari_wbc.microscope import IMAGE_FOLDER, SIMULATED_SMEAR, Microscope, specimens
+from napari_wbc.microscope import IMAGE_FOLDER, SIMULATED_SMEAR, Microscope, acquisition, specimens
 from napari_wbc.simulator import STAINS, Slide
 
 
@@ -140,3 +142,33 @@ def test_steps_pick_a_folders_images_and_a_bad_file_is_named(tmp_path, images):
 def test_a_folder_with_no_images_is_refused(tmp_path):
     with pytest.raises(ValueError, match="There are no images in"):
         Microscope.load(IMAGE_FOLDER, folder=tmp_path)
+
+
+@pytest.fixture
+def slow_first_frame(monkeypatch):
+    """As in crowded blood at low power. Lists the threads that draw, once they begin."""
+    draw, threads = specimens.SlideOnStage.picture, []
+
+    def picture(slide, exposure):
+        rgb = draw(slide, exposure)
+        threads.append(threading.current_thread())
+        time.sleep(2.5 if len(threads) == 1 else 0)
+        return rgb
+
+    monkeypatch.setattr(specimens.SlideOnStage, "picture", picture)
+    return threads
+
+
+@pytest.mark.parametrize("end", [Microscope.close, lambda smear: smear.set_objective("40x")])
+def test_a_slow_frame_does_not_outlive_its_acquisition(slow_first_frame, smear, end):
+    smear.start_live()
+    while not slow_first_frame:
+        time.sleep(0.01)
+    end(smear)
+    assert not slow_first_frame[0].is_alive()
+
+
+def test_a_slow_frame_is_not_blamed_on_a_cable(slow_first_frame, smear, next_frame, monkeypatch):
+    monkeypatch.setattr(acquisition, "SILENCE_S", 0.1)
+    smear.start_live()
+    assert next_frame(smear).rgb.shape[:2] == specimens.SENSOR_SHAPE

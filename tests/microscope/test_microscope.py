@@ -158,13 +158,13 @@ def test_live_is_not_starved_by_an_owner_who_takes_every_frame_at_once(core, nex
     assert taken == list(range(len(taken)))
 
 
-def test_a_camera_that_runs_but_sends_nothing_is_given_up(smear, next_frame, monkeypatch):
+def test_a_camera_that_runs_but_sends_nothing_is_given_up(demo, next_frame, monkeypatch):
     monkeypatch.setattr(acquisition, "SILENCE_S", 0.1)
-    monkeypatch.setattr(smear.core, "getRemainingImageCount", lambda: 0)
-    smear.start_live()
+    monkeypatch.setattr(demo.core, "getRemainingImageCount", lambda: 0)
+    demo.start_live()
     with pytest.raises(DeviceError, match="stopped sending frames"):
-        next_frame(smear)
-    assert not smear.core.isSequenceRunning()
+        next_frame(demo)
+    assert not demo.core.isSequenceRunning()
 
 
 def test_live_frames_carry_the_stages_position_and_never_wait_for_it(

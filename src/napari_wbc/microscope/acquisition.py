@@ -20,12 +20,12 @@ _STARVED_S, _WATCH_S = 0.1, 0.05
 class Acquisition:
     """A running camera. It joins a sequence that is under way, and otherwise starts its own."""
 
-    def __init__(self, core: CMMCorePlus, *, shared: bool) -> None:
+    def __init__(self, core: CMMCorePlus, *, shared: bool, drawing_s: float) -> None:
         self._core = core
         self._shared = shared
         self._buffered = 0
         self._image_number: str | None = None
-        self._silence_s = SILENCE_S + core.getExposure() / 1000
+        self._silence_s = SILENCE_S + drawing_s + core.getExposure() / 1000
         self._started_here = not core.isSequenceRunning()
         if self._started_here:
             core.startContinuousSequenceAcquisition(0)

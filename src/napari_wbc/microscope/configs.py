@@ -10,6 +10,7 @@ from pymmcore_plus._discovery import PYMMCORE_DIV, DiscoveredMM, discover_mm
 from pymmcore_plus.experimental.unicore import UniMMCore
 from pymmcore_plus.experimental.unicore.core._config import load_from_string
 
+from napari_wbc.microscope.devices import LONGEST_DRAWING_S
 from napari_wbc.microscope.errors import MicroscopeError, first_cause
 
 _IN_WHEEL = Path(__file__).parents[1] / "micromanager_configs"
@@ -27,6 +28,13 @@ BUFFER_FRAMES, LEAST_BUFFER_MB = 4, 16
 PYTHON_BUFFER_MB = 250
 # The core still calls back into Python just after unloading, which crashes an exiting interpreter.
 UNLOAD_S = 0.1
+
+
+class _PatientCore(UniMMCore):
+    """`UniMMCore` gives a Python camera two seconds to stop, and then lets it run on for ever."""
+
+    def _stop_acquisition_thread(self, timeout: float | None = LONGEST_DRAWING_S) -> None:
+        super()._stop_acquisition_thread(timeout)
 
 
 def size_buffer(core: CMMCorePlus) -> None:
@@ -52,7 +60,7 @@ def load(config: Path) -> CMMCorePlus:
         raise MicroscopeError(f"Cannot read {config}: {error.strerror}.") from error
     usable = [str(install.path) for install in installs() if install.div_compatible]
     # By default the test adapters would hide an installed Micro-Manager, so they go last.
-    core = UniMMCore(adapter_paths=[*usable, mm_test_adapters.device_adapter_path()])
+    core = _PatientCore(adapter_paths=[*usable, mm_test_adapters.device_adapter_path()])
     try:
         load_from_string(core, text)
         size_buffer(core)

@@ -19,8 +19,10 @@ from napari_wbc.simulator import BLOODS, STAINS
 
 FRAME_S = 1 / 30
 WELL_LIT_MS = 4.0
-# The core waits two seconds for a camera to stop, so a frame must take much less.
+# Stopping the camera waits for the frame in hand.
 EXPOSURE_RANGE_MS = (0.1, 200.0)
+# Crowded blood at low power has thousands of white cells to draw, which takes ten seconds or more.
+LONGEST_DRAWING_S = 60.0
 # Further out there is nothing left to see, and the blur grows slow.
 FOCUS_RANGE_UM = (-20.0, 20.0)
 # After a stall the slide goes on from where it was, without a jump.

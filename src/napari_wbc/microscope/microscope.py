@@ -15,6 +15,7 @@ from napari_wbc.microscope import configs
 from napari_wbc.microscope.acquisition import Acquisition
 from napari_wbc.microscope.camera import OBJECTIVES, Camera, MicroscopeState
 from napari_wbc.microscope.colors import check_colors, to_rgb
+from napari_wbc.microscope.devices import LONGEST_DRAWING_S
 from napari_wbc.microscope.errors import MicroscopeError, blaming
 from napari_wbc.microscope.simulation import Simulation
 from napari_wbc.microscope.stage import SETTLE_S, Position, PositionWatch, Stage
@@ -85,7 +86,7 @@ class Microscope(Camera):
                 check_colors(self.core.getNumberOfComponents(), self.setup.colors)
                 if not self._borrowed:
                     configs.size_buffer(self.core)
-                self._acquisition = Acquisition(self.core, shared=self._borrowed)
+                self._acquisition = self._acquire(shared=self._borrowed)
             if self._watch:
                 self._watch.start()
 
@@ -113,7 +114,7 @@ class Microscope(Camera):
         """Take one frame. Live goes on afterwards."""
         with self.paused(), blaming("camera"):
             if self.core.isSequenceRunning():  # by whoever lent the core
-                acquisition = Acquisition(self.core, shared=True)
+                acquisition = self._acquire(shared=True)
                 while (raw := acquisition.newest()) is None:
                     time.sleep(0.001)
             else:
@@ -177,6 +178,10 @@ class Microscope(Camera):
         finally:
             if was_live:
                 self.start_live()
+
+    def _acquire(self, *, shared: bool) -> Acquisition:
+        drawing_s = LONGEST_DRAWING_S if self.simulation else 0.0
+        return Acquisition(self.core, shared=shared, drawing_s=drawing_s)
 
     def _frame(self, raw: NDArray[Any], position_um: Position | None) -> Frame:
         arrived_s, core, before = time.perf_counter(), self.core, self.uncorrected
