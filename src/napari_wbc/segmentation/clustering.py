@@ -1,6 +1,7 @@
 """K-means on a colour histogram: a few thousand occupied bins stand for millions of pixels."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -28,7 +29,7 @@ class Histogram:
         bins = np.flatnonzero(counts > 0)
         return cls(bins, counts[bins].astype(np.float32), image.reshape(rgb.shape[:2]))
 
-    @property
+    @cached_property
     def colors(self) -> RGB:
         """The middle of each bin, as an image of one row."""
         corners = np.column_stack(np.unravel_index(self.bins, (_BINS,) * 3)) * _BIN_WIDTH

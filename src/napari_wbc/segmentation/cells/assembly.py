@@ -23,7 +23,7 @@ def assemble(
     """
     early = split_stained(field, parts) if takes_every_core(field) else None
     red_cells = in_background(lambda: RedLabels.of(field, early or split_stained(field, parts)))
-    nucleus, cytoplasm, drawn = draw_white_cells(field.shape, list(white_cells))
+    nucleus, cytoplasm, drawn = draw_white_cells(field.shape, white_cells)
 
     def measured(label: int) -> Cell:
         region, size_um = drawn[label].window.slices, field.scale.pixel_size_um

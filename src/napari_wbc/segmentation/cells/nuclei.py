@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import cv2
@@ -43,7 +44,7 @@ class Candidate:
         score = float(np.sort(scores)[len(pixels) * 3 // 4])
         return cls(field.window.in_frame(pixels), score, np.count_nonzero(dark) / RBC_AREA_PX)
 
-    @property
+    @cached_property
     def center(self) -> NDArray[np.float32]:
         return np.asarray((self.points.min(axis=0) + self.points.max(axis=0)) / 2)
 

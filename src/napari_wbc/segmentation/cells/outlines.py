@@ -1,6 +1,6 @@
 """A white cell's two outlines, and how they are drawn into label images of the frame's size."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self, cast
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from napari_wbc.segmentation import shapes
 from napari_wbc.segmentation.compiled import compiled
 from napari_wbc.segmentation.shapes import Gray, Mask
+from napari_wbc.segmentation.threads import in_background
 from napari_wbc.segmentation.windows import Window
 from napari_wbc.types import Labels
 
@@ -46,18 +47,22 @@ def label_type(ids: int) -> type[np.uint16] | type[np.uint32]:
     return np.uint16 if ids <= np.iinfo(np.uint16).max else np.uint32
 
 
-def empty_labels(shape: tuple[int, ...], ids: int = 0) -> Labels:
-    return cast("Labels", np.zeros(shape, label_type(ids)))
+def empty_labels(shape: tuple[int, ...]) -> Labels:
+    return np.zeros(shape, np.uint16)
 
 
 def draw_white_cells(
-    shape: tuple[int, int], outlines: Sequence[Outline]
+    shape: tuple[int, int], outlines: Iterable[Outline]
 ) -> tuple[Labels, Labels, dict[int, Outline]]:
     """The nucleus and cytoplasm images, and the outline behind each id.
 
     Where cells overlap the earlier one wins, and one that is left with no nucleus is not drawn.
+    The images are cleared on a second core while `outlines` is read.
     """
-    nucleus, cytoplasm = empty_labels(shape, len(outlines)), empty_labels(shape, len(outlines))
+    blank = in_background(lambda: (empty_labels(shape), empty_labels(shape)))
+    outlines = list(outlines)
+    kind = label_type(len(outlines))
+    nucleus, cytoplasm = (cast("Labels", layer.astype(kind, copy=False)) for layer in blank())
     drawn: dict[int, Outline] = {}
     for outline in outlines:
         window, label = outline.window, len(drawn) + 1

@@ -102,27 +102,29 @@ def _spread_with_edge(old_ids: Ids, new_ids: NDArray[np.int32], green: Gray) -> 
         ids[row + 1, 0], ids[row + 1, -1] = ids[row + 1, 1], ids[row + 1, -2]
     for col in range(cols + 2):
         ids[0, col], ids[-1, col] = ids[1, col], ids[-2, col]
-    seams = np.zeros_like(ids)
+    # A cell counts 1 and a seam 256, so that one blur of 16 bits serves both.
+    marks = np.zeros(ids.shape, np.uint16)
+    for row in range(rows + 2):
+        for col in range(cols + 2):
+            marks[row, col] = ids[row, col] > 0
     for row in range(1, rows + 1):
         for col in range(1, cols + 1):
             beside = max(ids[row - 1, col], ids[row + 1, col], ids[row, col - 1], ids[row, col + 1])
-            seams[row, col] = (beside > ids[row, col]) & (ids[row, col] > 0)
+            marks[row, col] += 256 * ((beside > ids[row, col]) & (ids[row, col] > 0))
 
     spread, level = np.empty((rows, cols), np.int32), np.empty((rows, cols), np.uint8)
+    highest, sums = np.empty(cols + 2, np.int32), np.empty(cols + 2, np.uint16)
     for row in range(rows):
+        for col in range(cols + 2):
+            highest[col] = max(ids[row, col], ids[row + 1, col], ids[row + 2, col])
+            sums[col] = marks[row, col] + 2 * marks[row + 1, col] + marks[row + 2, col]
         for col in range(cols):
-            highest, inside, seam = np.int32(0), np.int32(0), np.int32(0)
-            for r in range(3):
-                for c in range(3):
-                    weight = np.int32((1 + r % 2) * (1 + c % 2))
-                    highest = max(highest, ids[row + r, col + c])
-                    inside += weight * (ids[row + r, col + c] > 0)
-                    seam += weight * seams[row + r, col + c]
-            spread[row, col] = ids[row + 1, col + 1] or highest
-            rough = inside / 16
-            edge = min(
-                max(green[row, col], rough - _PLAY), rough + _PLAY, _TOP_LEVEL * (1 - seam / 16)
-            )
+            own, near = ids[row + 1, col + 1], max(highest[col], highest[col + 1], highest[col + 2])
+            spread[row, col] = own if own else near
+        for col in range(cols):
+            blurred = np.uint16(sums[col] + 2 * sums[col + 1] + sums[col + 2])
+            rough, seam = np.int32(blurred & 255) / 16, np.int32(blurred >> 8) / 16
+            edge = min(max(green[row, col], rough - _PLAY), rough + _PLAY, _TOP_LEVEL * (1 - seam))
             level[row, col] = 255 * max(edge, 0)
     return spread, level
 
@@ -134,8 +136,8 @@ def _magnify(ids: Ids, level: Mask, labels: Labels) -> None:
     across = np.minimum(
         np.maximum((np.arange(cols) + 0.5) * ids.shape[1] / cols - 0.5, 0), ids.shape[1] - 1
     )
-    before, after = across.astype(np.uint32), np.ceil(across).astype(np.uint32)
-    nearest, share = (across + 0.5).astype(np.uint32), (across % 1 * 256).astype(np.uint16)
+    before, nearest = across.astype(np.uint32), (across + 0.5).astype(np.uint32)
+    share = (across % 1 * 256).astype(np.uint16)
     # Only two rows at a time are widened, so that they stay in the cache.
     wide_ids, wide_level = np.empty((2, cols), labels.dtype), np.empty((2, cols), np.uint8)
     last, widened = len(ids) - 1, -1
@@ -144,17 +146,10 @@ def _magnify(ids: Ids, level: Mask, labels: Labels) -> None:
         lower = min(int(place) + 1, last)
         while widened < lower:
             widened += 1
-            old_ids, old, new_ids, new = (
-                ids[widened],
-                level[widened],
-                wide_ids[widened % 2],
-                wide_level[widened % 2],
-            )
+            old_ids, new_ids = ids[widened], wide_ids[widened % 2]
             for col in range(cols):
                 new_ids[col] = old_ids[nearest[col]]
-                new[col] = (
-                    old[before[col]] * (256 - share[col]) + old[after[col]] * share[col] + 128
-                ) >> 8
+            _widen(level[widened], before, share, wide_level[widened % 2])
         above, below = wide_level[int(place) % 2], wide_level[lower % 2]
         near, drawn, weight = (
             wide_ids[int(place + 0.5) % 2],
@@ -164,3 +159,19 @@ def _magnify(ids: Ids, level: Mask, labels: Labels) -> None:
         for col in range(cols):
             here = np.uint16(above[col] * np.uint16(256 - weight) + below[col] * weight)
             drawn[col] = near[col] * (here >= 128 * 256)
+
+
+@compiled
+def _widen(line: Mask, before: NDArray[np.uint32], share: NDArray[np.uint16], wide: Mask) -> None:
+    """Blend each pixel `before` with `share` 256ths of the next.
+
+    Only fetching must go pixel by pixel, so both neighbours are fetched as one number.
+    """
+    pairs, fetched = line.astype(np.uint16), np.empty(len(wide), np.uint16)
+    for col in range(len(line) - 1):
+        pairs[col] |= line[col + 1] << 8
+    for col in range(len(wide)):
+        fetched[col] = pairs[before[col]]
+    for col in range(len(wide)):
+        left, right = fetched[col] & 255, fetched[col] >> 8
+        wide[col] = np.uint16(left * np.uint16(256 - share[col]) + right * share[col] + 128) >> 8

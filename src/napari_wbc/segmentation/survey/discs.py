@@ -102,6 +102,6 @@ def radius_in_a_crowd(density: Gray, center: complex, radius: float) -> float | 
 
 def _at(image: NDArray[np.generic], points: NDArray[np.complexfloating]) -> NDArray[np.float32]:
     """The image at points given as row + col·i, held to its edge."""
-    rows = np.rint(points.real).astype(np.intp).clip(0, image.shape[0] - 1)
-    cols = np.rint(points.imag).astype(np.intp).clip(0, image.shape[1] - 1)
-    return np.asarray(image[rows, cols], np.float32)
+    pixels = np.rint(points.real).astype(np.intp), np.rint(points.imag).astype(np.intp)
+    places = np.ravel_multi_index(pixels, image.shape[:2], mode="clip")
+    return np.asarray(image.reshape(-1, *image.shape[2:]).take(places, axis=0), np.float32)
