@@ -1,5 +1,6 @@
 """The layers that lie on an image: three masks, and the cells' types."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
@@ -15,7 +16,7 @@ from napari_wbc.gui.layer_updates import forget_lost_points, unlisted
 from napari_wbc.gui.mask_layer import MaskLayer
 from napari_wbc.gui.placement import Placement
 from napari_wbc.io import cell_table
-from napari_wbc.io.exports.captions import caption, caption_centers
+from napari_wbc.io.exports.captions import MOST_NAMES, caption, caption_centers
 from napari_wbc.io.exports.overlay import COLORS
 from napari_wbc.types import Cell, CellType
 from napari_wbc.workflows.images.stacks import Plane
@@ -64,6 +65,10 @@ def typed(cells: PlacedCells) -> PlacedCells:
     return [(plane, cell) for plane, cell in cells if cell.cell_type is not CellType.UNKNOWN]
 
 
+def can_be_named(cells: PlacedCells) -> bool:
+    return all(count <= MOST_NAMES for count in Counter(plane for plane, _ in cells).values())
+
+
 def types_layer(
     cells: PlacedCells, shape: tuple[int, ...], name: str, placement: Placement
 ) -> Points:
@@ -79,6 +84,7 @@ def types_layer(
             "size": TEXT_POINTS,
             "anchor": "center",
         },
+        visible=can_be_named(cells),
         size=1,
         face_color="transparent",
         border_color="transparent",

@@ -32,7 +32,8 @@ class Annotations:
         if (cells, marks) != self._shown:
             self._shown = cells, marks
             self._show_rings(marks, result)
-            self._show_types(overlays.typed([((), cell) for cell in cells]), result)
+            typed = overlays.typed([((), cell) for cell in cells])
+            self._show_types(typed if overlays.can_be_named(typed) else [], result)
 
     def _show_rings(self, marks: list[Mark], result: Result) -> None:
         layer = self._stack.by_role.get(COUNTED)

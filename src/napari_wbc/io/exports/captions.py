@@ -9,8 +9,8 @@ from napari_wbc.types import Cell, CellType
 
 # Dark, for a bright field. The question mark says "unsure" to those who cannot see the red.
 SURE_COLOR, UNSURE_COLOR = "#101020", "#c02000"
-# Weighing every pair of more names than this would be slow, and none could be read anyway.
-_MOST_WEIGHED = 150
+# More names than this hide a picture and each other, and are too slow to weigh pair by pair.
+MOST_NAMES = 150
 
 
 def caption(cell: Cell) -> tuple[str, str]:
@@ -31,7 +31,7 @@ def caption_centers(
     cols = [cell.centroid[1] for cell in cells]
     sides = np.array([[boxes[:, 0] - half[:, 0], cols], [boxes[:, 2] + half[:, 0], cols]])
     centers = sides.transpose(0, 2, 1).clip(half, shape[-2:] - half)
-    if len(cells) > _MOST_WEIGHED:
+    if len(cells) > MOST_NAMES:
         return np.asarray(centers[0])
     names = np.concatenate([centers - half, centers + half], axis=-1)
     on_cells, each = _overlaps_px(names, boxes).sum(axis=-1), np.arange(len(cells))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_wbc.encoding import png
-from napari_wbc.io.exports.captions import caption, caption_centers
+from napari_wbc.io.exports.captions import MOST_NAMES, caption, caption_centers
 from napari_wbc.segmentation.threads import in_parallel
 from napari_wbc.types import RGB, Cell, CellType, Segmentation
 
@@ -31,7 +31,9 @@ def write_overlay(path: Path, rgb: RGB, segmentation: Segmentation) -> None:
     for mask, color in COLORS.items():
         lines = outlines(getattr(segmentation, mask), line_px(rgb.shape[:2]))
         picture.reshape(-1, 3)[np.flatnonzero(lines > 0)] = _channels(color)
-    _name(picture, [cell for cell in segmentation.cells if cell.cell_type is not CellType.UNKNOWN])
+    typed = [cell for cell in segmentation.cells if cell.cell_type is not CellType.UNKNOWN]
+    if len(typed) <= MOST_NAMES:
+        _name(picture, typed)
     # Through bytes, because OpenCV cannot open every name on Windows.
     path.write_bytes(png(picture))
 
