@@ -1,6 +1,7 @@
 """The exports, as readers that are not ours see them."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import ome_types
@@ -18,6 +19,7 @@ from napari_wbc.io.exports.geojson import geometry
 from napari_wbc.io.exports.writing import export_fields
 from napari_wbc.segmentation import segment
 from napari_wbc.simulator import Slide
+from napari_wbc.types import CellType
 
 UM = 0.2
 
@@ -71,6 +73,32 @@ def test_the_exports_agree_with_the_labels_in_position_and_in_um(field, tmp_path
         assert properties["objectType"] == "cell"
         assert properties["classification"]["name"] == row.cell_type == cell.cell_type
         assert properties["measurements"]["area_um2"] == row.area_um2
+
+
+def test_every_field_of_the_geojson_is_as_qupaths_reader_needs_it(field, tmp_path):
+    """By QuPath's GsonTools, QuPathTypeAdapters and ROITypeAdapters."""
+    rgb, found = field
+    cells = tuple(replace(found.cells[0], cell_type=kind) for kind in CellType)
+    export(tmp_path / "a.geojson", rgb, replace(found, cells=cells))
+    collection = json.loads((tmp_path / "a.geojson").read_text())
+    assert collection["type"] == "FeatureCollection"
+    colors = set()
+    for kind, feature in zip(CellType, collection["features"], strict=True):
+        assert set(feature) == {"type", "geometry", "nucleusGeometry", "properties"}
+        properties = feature["properties"]
+        assert set(properties) == {"objectType", "classification", "measurements"}
+        color = properties["classification"]["color"]
+        assert properties["classification"] == {"name": kind.value, "color": color}
+        assert [type(level) for level in color] == [int] * 3 and set(color) <= set(range(256))
+        colors.add(tuple(color))
+        # Read into a Map<String, Double>, which takes no boolean, text or null.
+        assert {type(value) for value in properties["measurements"].values()} == {float}
+        for outline in feature["geometry"], feature["nucleusGeometry"]:
+            parts = outline["coordinates"]
+            polygons = {"Polygon": [parts], "MultiPolygon": parts}[outline["type"]]
+            for ring in (ring for polygon in polygons for ring in polygon):
+                assert len(ring) >= 4 and ring[0] == ring[-1]
+    assert len(colors) == len(CellType)
 
 
 def test_the_overlay_is_the_field_with_lines_on_the_masks(field, tmp_path):

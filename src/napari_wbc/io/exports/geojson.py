@@ -9,9 +9,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_wbc.io.tables import DECIMALS, cell_table
-from napari_wbc.types import Cell, Segmentation
+from napari_wbc.types import Cell, CellType, Segmentation
 
 Ring = list[list[int]]
+
+CLASS_COLORS = {
+    CellType.NEUTROPHIL: (0, 114, 178),
+    CellType.LYMPHOCYTE: (0, 158, 115),
+    CellType.MONOCYTE: (240, 228, 66),
+    CellType.EOSINOPHIL: (230, 159, 0),
+    CellType.BASOPHIL: (0, 0, 0),
+    CellType.IMMATURE_GRANULOCYTE: (86, 180, 233),
+    CellType.BLAST: (213, 94, 0),
+    CellType.NRBC: (102, 51, 0),
+    CellType.REACTIVE_LYMPHOCYTE: (153, 221, 85),
+    CellType.SMUDGE: (0, 85, 85),
+    CellType.UNKNOWN: (128, 128, 128),
+}
+"""QuPath rejects a whole file for one classification that has a name and no color."""
 
 
 def write_geojson(path: Path, segmentation: Segmentation) -> None:
@@ -44,7 +59,7 @@ def _feature(cell: Cell, segmentation: Segmentation) -> dict[str, Any]:
         **(nucleus if cell.nucleus_area_px else {}),
         "properties": {
             "objectType": "cell",
-            "classification": {"name": cell.cell_type.value},
+            "classification": {"name": cell.cell_type.value, "color": CLASS_COLORS[cell.cell_type]},
             "measurements": {
                 name: round(float(value), DECIMALS)
                 for name, (value,) in cell_table([cell]).items()
