@@ -29,6 +29,10 @@ class Simulation:
     def __init__(self, core: CMMCorePlus) -> None:
         self._core = core
         self._camera = core.getCameraDevice()
+        self._has_stage, self._has_focus = (
+            bool(device) and core.getDeviceLibrary(device) == SmearCamera.__module__
+            for device in (core.getXYStageDevice(), core.getFocusDevice())
+        )
 
     @classmethod
     def of(cls, core: CMMCorePlus) -> Self | None:
@@ -41,7 +45,7 @@ class Simulation:
             roaming=bool(self._core.getProperty(self._camera, "Roam")),
             stain=self._core.getProperty(self._camera, "Stain"),
             blood=self._core.getProperty(self._camera, "Blood"),
-            focus_um=self._core.getPosition() if self._core.getFocusDevice() else None,
+            focus_um=self._core.getPosition() if self._has_focus else None,
         )
 
     def caption(self) -> str:
@@ -60,15 +64,16 @@ class Simulation:
         self._core.setProperty(self._camera, "Blood", blood)
 
     def set_focus(self, focus_um: float) -> None:
-        self._core.setPosition(focus_um)
+        if self._has_focus:
+            self._core.setPosition(focus_um)
 
     def step_focus(self, steps: int) -> None:
-        if self._core.getFocusDevice():
+        if self._has_focus:
             self._core.setRelativePosition(steps * FOCUS_STEP_UM)
 
     def step(self, right: int, down: int) -> None:
         """End the roaming, and look a little further along the slide or at another image."""
-        if self._core.getXYStageDevice():
+        if self._has_stage:
             step_um = STEP_OF_FIELD * self._core.getImageWidth() * self._core.getPixelSizeUm()
             self._core.setRelativeXYPosition(right * step_um, down * step_um)
         else:

@@ -1,5 +1,6 @@
 """A motorised stage, with its focus drive if it has one."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -7,7 +8,8 @@ from contextlib import suppress
 
 from pymmcore_plus import CMMCorePlus
 
-from napari_wbc.microscope.errors import DeviceError, blaming
+from napari_wbc.microscope.adapters import is_initialized
+from napari_wbc.microscope.errors import DeviceError, MicroscopeError, blaming
 
 Position = tuple[float, float]
 """(x, y) in µm."""
@@ -18,23 +20,39 @@ BACKLASH_UM = 20.0
 SETTLE_S = 0.15
 # A serial stage answers in about a fifth of this.
 POLL_S = 0.1
+# Along either axis: a little more than the longest smear.
+MAX_MOVE_UM = 45_000.0
+# A little more than a scan's whole range, and a third of the room under an oil objective.
+MAX_FOCUS_MOVE_UM = 35.0
 
 
 class Stage:
-    """Each move returns when it is over. A device that fails or times out raises DeviceError."""
+    """Each move returns when it is over. A device that fails or times out raises DeviceError.
+
+    So does, from then on, a drive that gives no position or no valid step size when this is made.
+    A move that is not finite and near raises MicroscopeError, and is never sent.
+    """
 
     def __init__(self, core: CMMCorePlus, settle_s: float = SETTLE_S) -> None:
         self._core = core
         self._settle_s = settle_s
         self.can_focus = bool(core.getFocusDevice())
+        self._ready = {
+            "stage": self._responds(core.getXYStageDevice(), core.getXYPosition),
+            "focus drive": self.can_focus
+            and self._responds(core.getFocusDevice(), core.getPosition),
+        }
 
     def position_um(self) -> Position:
+        self._check_ready("stage")
         with blaming("stage"):
             x_um, y_um = self._core.getXYPosition()
-        return x_um, y_um
+            return _finite(x_um), _finite(y_um)
 
     def move_to(self, x_um: float, y_um: float) -> None:
         """It always arrives from below in x and y, so that backlash shifts every place alike."""
+        for from_um, to_um in zip(self.position_um(), (x_um, y_um), strict=True):
+            _check_near("stage", to_um - from_um, MAX_MOVE_UM)
         with blaming("stage"):
             for back_um in (BACKLASH_UM, 0):
                 self._core.setXYPosition(x_um - back_um, y_um - back_um)
@@ -42,16 +60,30 @@ class Stage:
         time.sleep(self._settle_s)
 
     def focus_um(self) -> float:
+        self._check_ready("focus drive")
         with blaming("focus drive"):
-            return self._core.getPosition()
+            return _finite(self._core.getPosition())
 
     def set_focus(self, focus_um: float) -> None:
+        # Prior's adapter also needs this reading: it moves by the difference from its last one.
+        _check_near("focus drive", focus_um - self.focus_um(), MAX_FOCUS_MOVE_UM)
         with blaming("focus drive"):
-            # Prior's adapter moves by the difference from what it last read, and a knob may turn.
-            self._core.getPosition()
             self._core.setPosition(focus_um)
             self._wait(self._core.getFocusDevice())
         time.sleep(self._settle_s)
+
+    def _responds(self, device: str, read_position: Callable[[], object]) -> bool:
+        with suppress(DeviceError), blaming(device):
+            read_position()
+            return is_initialized(self._core, device)
+        return False
+
+    def _check_ready(self, drive: str) -> None:
+        if not self._ready[drive]:
+            raise DeviceError(
+                f"The {drive} gave no position or step size when the configuration was loaded, so"
+                " it is not used; switch its controller on, then start again."
+            )
 
     def _wait(self, device: str) -> None:
         try:
@@ -61,6 +93,20 @@ class Stage:
             with suppress(Exception):
                 self._core.stop(device)
             raise
+
+
+def _finite(position_um: float) -> float:
+    if not math.isfinite(position_um):
+        raise ValueError(f"its position is {position_um}")
+    return position_um
+
+
+def _check_near(drive: str, distance_um: float, limit_um: float) -> None:
+    if not abs(distance_um) <= limit_um:  # NaN fails this too.
+        raise MicroscopeError(
+            f"The {drive} was not moved: the move is {abs(distance_um):,.0f} µm, and none may be"
+            f" more than {limit_um:,.0f} µm."
+        )
 
 
 class PositionWatch:

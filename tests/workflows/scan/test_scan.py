@@ -153,3 +153,14 @@ def test_the_track_stays_in_its_area_and_shows_every_cell_whole(angle, mirrored,
     half_um = np.array([1152, 864]) * 0.11 / 2 - OVERLAP_UM / 2
     for cell in np.random.default_rng(0).uniform(track.min(axis=0), track.max(axis=0), (30, 2)):
         assert (np.abs((cell - track) @ axes) <= half_um + 1e-6).all(axis=1).any()
+
+
+def test_a_scan_stops_when_the_controller_forgets_its_origin_on_the_way(bench):
+    with bench["flawed"]({}) as scope:
+        scope.stage.move_to(9000, 0)
+        steps = scan_from_here(scope, 0, 300).run(scope)
+        list(islice(steps, 2))
+        scope.core.setOriginXY()
+        with pytest.raises(MicroscopeError, match="no longer in the scan's area"):
+            next(steps)
+        assert scope.stage.position_um() == (0, 0)

@@ -71,14 +71,14 @@ class Scan:
         stage = stage_of(camera)
         camera.stop_live()
         yield Progress("Looking at the first field…")
-        if not self.area.holds(stage.position_um(), _STRAY_UM):
-            raise MicroscopeError("The stage is no longer in the scan's area; end this scan.")
+        self._check_drives(stage)
         plan, blurred = self._prepare(camera, stage), 0
         for position_um in islice(plan.track, self.fields_done, None):
             if self.differential.complete:
                 break
             yield self._progress(plan)
             self._check_optics(camera)
+            self._check_drives(stage)
             refusal = self._visit(camera, stage, position_um)
             self.fields_done += 1
             self.passed_over += refusal is not None
@@ -111,6 +111,12 @@ class Scan:
         if stage.can_focus:
             self.focus = Focus(stage.focus_um(), self._plan.rbc_diameter_px)
         return self._plan
+
+    def _check_drives(self, stage: Stage) -> None:
+        if not self.area.holds(stage.position_um(), _STRAY_UM):
+            raise MicroscopeError("The stage is no longer in the scan's area; end this scan.")
+        if stage.can_focus:
+            stage.focus_um()  # A focus drive that cannot be used must stop the stage too.
 
     def _check_optics(self, camera: Camera) -> None:
         if self._plan is not None and self._plan.optics != _optics(camera):
