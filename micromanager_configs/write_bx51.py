@@ -40,32 +40,39 @@ CAMERAS = {
         "a Basler colour camera",
         "BaslerPylon",
         "BaslerCamera",
-        "It needs Basler's pylon. The adapter opens the first camera found, in a colour mode.",
+        "It needs Basler's pylon 7.1, not 7.2. The adapter opens the first camera found, in a"
+        " colour mode. It has none for a sensor whose only one is BayerGB8: that starts grey, in"
+        " Mono8, and needs a watched folder.",
     ),
     "flir": Camera(
         "a FLIR (Point Grey) colour camera",
-        "SpinnakerCamera",
+        "SpinnakerC",
         "Blackfly S BFS-U3-32S4C",
-        "It needs FLIR's Spinnaker. Put your camera's model, as SpinView shows it, at the end of"
-        " the line Device,Camera. The frames are raw Bayer: choose the pattern under Set-up.",
+        "It needs FLIR's Spinnaker SDK 4.3 or a later 4. Put your camera's model, as SpinView"
+        " shows it, at the end of the line Device,Camera. Where the frames are raw Bayer, choose"
+        " the pattern under Set-up.",
     ),
     "imaging_source": Camera(
         "a colour camera of The Imaging Source",
         "TIScam",
         "TIS_DCAM",
-        "It opens the camera, and the video format, last chosen in Micro-Manager. Choose RGB32.",
+        "It opens the camera, and the video format, last chosen in Micro-Manager. Choose RGB32."
+        " The camera's own automatic exposure is switched off, or it would ignore ours.",
+        {"Exposure Auto": "Off"},
     ),
     "motic": Camera(
         "a Moticam",
         "MoticCamera",
         "MoticCam",
-        "It needs Motic's driver. The adapter starts in 32bitRGB.",
+        "It needs Motic's driver. The adapter starts in its last pixel type, so that is set here.",
+        {"PixelType": "32bitRGB"},
     ),
     "nikon": Camera(
         "a Nikon DS-Ri2",
         "NikonKsAdapter",
         "NikonKsCam",
-        "It needs Nikon's driver, and opens the first camera found.",
+        "It needs Nikon's driver, and DSCam.dll from Nikon's SDK in Micro-Manager's folder. It"
+        " opens the first camera found.",
     ),
     "qimaging": Camera(
         "a QImaging colour camera, such as a MicroPublisher",
@@ -79,7 +86,8 @@ CAMERAS = {
         "OpenCVgrabber",
         "OpenCVgrabber",
         "It opens the first video camera, which on a laptop may be the built-in one. For more"
-        " pixels, add a line such as ConfigGroup,System,Startup,Camera,Resolution,1920x1080.",
+        " pixels, add a line such as ConfigGroup,System,Startup,Camera,Resolution,1920x1080."
+        " Set the brightness with the lamp, and never set Exposure: the adapter takes 5 for 32 s.",
         {"PixelType": "32bitRGB"},
     ),
 }
@@ -92,7 +100,11 @@ def configuration(camera: Camera, stage: Stage | None = None) -> str:
         f"An Olympus BX51 with {camera.title}{f', and {stage.title}' if stage else ''}.",
         "UNTESTED ON HARDWARE. Check it with: napari-wbc doctor THIS_FILE",
         camera.note,
-        *([f"Replace every {PORT} with the controller's serial port."] if stage else []),
+        *(
+            [f"Replace every {PORT} with the controller's serial port, and switch it on first."]
+            if stage
+            else []
+        ),
         "The turret is turned by hand: the device Objective only notes which one is in place."
         " Pixel sizes depend on the sensor and its adapter: give them under Set-up.",
         "Written by write_bx51.py. Make your changes in a copy.",

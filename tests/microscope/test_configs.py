@@ -53,6 +53,23 @@ def test_the_bx51_configurations_are_what_their_script_writes():
     assert written == {config.name: config.read_text() for config in BX51}
 
 
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [
+        ("flir", "Device,Camera,SpinnakerC,Blackfly S BFS-U3-32S4C"),
+        ("imaging_source", "ConfigGroup,System,Startup,Camera,Exposure Auto,Off"),
+        ("motic", "ConfigGroup,System,Startup,Camera,PixelType,32bitRGB"),
+    ],
+)
+def test_a_camera_starts_as_its_adapter_needs(name, line):
+    assert line in (CONFIG_FOLDER / f"bx51_{name}.cfg").read_text().splitlines()
+
+
+def test_the_manual_installs_the_micro_manager_that_the_doctor_names(pytestconfig):
+    manual = (pytestconfig.rootpath / "docs" / "bx51.md").read_text("utf-8")
+    assert re.findall(r"mmcore install.*", manual) == [f"mmcore install -r {configs.NIGHTLY}"]
+
+
 def test_a_configuration_from_the_wizard_works_as_it_is(tmp_path):
     newer_lines = """
 FocusDirection,Z,0
@@ -143,5 +160,5 @@ def test_an_adapter_that_will_not_start_points_to_the_makers_driver(tmp_path, mo
     (tmp_path / demo.name.replace("DemoCamera", "BaslerPylon")).write_text("no library")
     installs = [DiscoveredMM(tmp_path, div_compatible=True)]
     monkeypatch.setattr(configs, "discover_mm", lambda: installs)
-    with pytest.raises(MicroscopeError, match=r"maker's 64-bit driver.*BaslerPylon"):
+    with pytest.raises(MicroscopeError, match=r"maker's 64-bit driver.*pylon 7.1.*BaslerPylon"):
         Microscope.load(CONFIG_FOLDER / "bx51_basler.cfg")

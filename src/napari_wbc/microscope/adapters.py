@@ -1,8 +1,39 @@
 """Where Micro-Manager's device adapters depart from its interface, by the adapter's name."""
 
 import math
+from dataclasses import dataclass
 
 from pymmcore_plus import CMMCorePlus, PropertyType
+
+DRIVERS = {
+    "BaslerPylon": "Basler's pylon 7.1, not 7.2",
+    "NikonKsAdapter": "DSCam.dll from Nikon's SDK, in Micro-Manager's folder",
+    "SpinnakerC": "FLIR's Spinnaker SDK 4.3 or a later 4",
+    "SpinnakerCamera": "exactly Spinnaker SDK 2.3.0.77; with SDK 4.3, use the adapter SpinnakerC",
+}
+"""What an adapter was built against, where the maker's newest driver will not do."""
+
+
+@dataclass(frozen=True)
+class CameraQuirks:
+    fixed_exposure: bool = False
+    """Its exposure is not in milliseconds, and must be left alone."""
+    manual_exposure: tuple[str, str] | None = None
+    """A property, and the value without which it ignores an exposure."""
+    repeats_frames: bool = False
+    """It never waits for the sensor, and gives its last picture again, or black at first."""
+
+
+_CAMERA_QUIRKS = {
+    "AmScope": CameraQuirks(manual_exposure=("ExposureAuto", "0"), repeats_frames=True),
+    # It hands milliseconds to DirectShow, whose unit is log₂ seconds: 5 ms asks for 32 s.
+    "OpenCVgrabber": CameraQuirks(fixed_exposure=True),
+    "TIScam": CameraQuirks(manual_exposure=("Exposure Auto", "Off")),
+}
+
+
+def camera_quirks(core: CMMCorePlus) -> CameraQuirks:
+    return _CAMERA_QUIRKS.get(core.getDeviceLibrary(core.getCameraDevice()), CameraQuirks())
 
 
 def is_initialized(core: CMMCorePlus, drive: str) -> bool:

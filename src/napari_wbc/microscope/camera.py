@@ -23,7 +23,7 @@ class MicroscopeState:
 
     live: bool
     exposure_ms: float | None
-    """None where another program sets it."""
+    """None where the camera or another program sets it."""
     exposure_range_ms: tuple[float, float]
     objective: str
     """Empty until someone says which is in place."""

@@ -10,6 +10,7 @@ from pymmcore_plus._discovery import PYMMCORE_DIV, DiscoveredMM, discover_mm
 from pymmcore_plus.experimental.unicore import UniMMCore
 from pymmcore_plus.experimental.unicore.core._config import load_from_string
 
+from napari_wbc.microscope.adapters import DRIVERS
 from napari_wbc.microscope.devices import LONGEST_DRAWING_S
 from napari_wbc.microscope.errors import MicroscopeError, first_cause
 
@@ -21,6 +22,8 @@ DEMO_CAMERA = CONFIG_FOLDER / "demo_camera.cfg"
 
 DEVICE_INTERFACE: int = PYMMCORE_DIV
 """A Micro-Manager's adapters load only if it has the same."""
+NIGHTLY = "20261014"
+"""A day on which Micro-Manager had that interface. `mmcore install` alone takes the newest."""
 
 # Only the newest frame is read, and the default is up to 1 GiB.
 BUFFER_FRAMES, LEAST_BUFFER_MB = 4, 16
@@ -94,10 +97,11 @@ def _why_not_loaded(config: Path, error: Exception) -> str:
             f" Micro-Manager that has it, with device interface {DEVICE_INTERFACE}"
             f"{''.join(others)}."
         )
-    if re.search(r"Failed to load (device adapter|module)", first_cause(error)):
+    if re.search(r"Failed to load (device adapter|module)", cause := first_cause(error)):
+        known = (driver for name, driver in DRIVERS.items() if re.search(rf"{name}\b", cause))
         return (
             f"{config.name} needs an adapter that is there but will not start, mostly for want of"
-            f" the maker's 64-bit driver; install that ({first_cause(error)})."
+            f" the maker's 64-bit driver; install {next(known, 'that')} ({cause})."
         )
     line = re.search(r"at line (\d+)", str(error))
     where = f"Line {line[1]} of {config.name}" if line else config.name

@@ -12,7 +12,8 @@ from pymmcore_plus import CMMCorePlus, Keyword
 
 from napari_wbc.io.setups import BAYER_PATTERNS, Colors
 from napari_wbc.microscope import configs
-from napari_wbc.microscope.acquisition import Acquisition
+from napari_wbc.microscope.acquisition import Acquisition, snap
+from napari_wbc.microscope.adapters import camera_quirks
 from napari_wbc.microscope.camera import OBJECTIVES, Camera, MicroscopeState
 from napari_wbc.microscope.colors import check_colors, to_rgb
 from napari_wbc.microscope.devices import LONGEST_DRAWING_S
@@ -48,6 +49,7 @@ class Microscope(Camera):
         self.core = core
         self.simulation = Simulation.of(core)
         self._borrowed = borrowed
+        self._quirks = camera_quirks(core)
         self._acquisition: Acquisition | None = None
         self._turret = Turret(core)
         self._read_objective()
@@ -118,7 +120,7 @@ class Microscope(Camera):
                 while (raw := acquisition.newest()) is None:
                     time.sleep(0.001)
             else:
-                raw = self.core.snap(fix=False)
+                raw = snap(self.core)
             return self._frame(raw, self._watch.read() if self._watch else None)
 
     def shape(self) -> tuple[int, int]:
@@ -126,11 +128,15 @@ class Microscope(Camera):
 
     def set_exposure(self, exposure_ms: float) -> None:
         """For the objective in place."""
+        if self._quirks.fixed_exposure:
+            raise MicroscopeError(
+                "This camera's exposure cannot be set from here; set the brightness with the lamp."
+            )
         least, most = self._exposure_range_ms()
         if not least <= exposure_ms <= most:
             raise MicroscopeError(f"The exposure must be from {least:g} to {most:g} ms.")
         with self.paused():
-            self.core.setExposure(exposure_ms)
+            self._apply_exposure(exposure_ms)
         exposures_ms = {**self.setup.exposures_ms, self.objective: exposure_ms}
         self.change_setup(replace(self.setup, exposures_ms=exposures_ms))
 
@@ -148,7 +154,7 @@ class Microscope(Camera):
         raw = self.core.getNumberOfComponents() == 1
         return MicroscopeState(
             live=self.live,
-            exposure_ms=self.core.getExposure(),
+            exposure_ms=None if self._quirks.fixed_exposure else self.core.getExposure(),
             exposure_range_ms=self._exposure_range_ms(),
             objective=self.objective,
             objectives=self._objectives(),
@@ -219,8 +225,14 @@ class Microscope(Camera):
 
     def _restore_exposure(self) -> None:
         least, most = self._exposure_range_ms()
-        if least <= (exposure_ms := self.setup.exposures_ms.get(self.objective, -1)) <= most:
-            self.core.setExposure(exposure_ms)
+        exposure_ms = self.setup.exposures_ms.get(self.objective, -1)
+        if least <= exposure_ms <= most and not self._quirks.fixed_exposure:
+            self._apply_exposure(exposure_ms)
+
+    def _apply_exposure(self, exposure_ms: float) -> None:
+        if self._quirks.manual_exposure:
+            self.core.setProperty(self.core.getCameraDevice(), *self._quirks.manual_exposure)
+        self.core.setExposure(exposure_ms)
 
     def _exposure_range_ms(self) -> tuple[float, float]:
         exposure = self.core.getCameraDevice(), Keyword.Exposure

@@ -69,7 +69,10 @@ def test_another_device_interface_is_named_with_the_way_to_the_right_one(tmp_pat
     monkeypatch.setattr(examination.sys, "platform", "win32")
     finding = next(examination.examine(SMEAR, 60))
     assert "interface 71" in finding.text and "interface 75" in finding.text
-    assert "setx MICROMANAGER_PATH" in finding.fix
+    assert "setx MICROMANAGER_PATH" in finding.fix and "mmcore install -r 2026" in finding.fix
+    monkeypatch.setattr(examination.sys, "platform", "darwin")
+    monkeypatch.setattr(examination.platform, "machine", lambda: "arm64")
+    assert "Watched folder" in next(examination.examine(SMEAR, 60)).fix
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,7 @@ def _with_devices(microscope: Microscope) -> Iterator[Finding | str]:
         bluenesses[colors] = 0 if "test pattern" in state.caption else nuclear_blueness(rgb)
     yield Finding("Frame", Verdict.OK, f"{rgb.shape[1]} × {rgb.shape[0]} pixels.")
     yield _colors(chosen, bluenesses)
-    yield _exposure(exposure.glass_level(rgb), state.exposure_ms or 0)
+    yield _exposure(exposure.glass_level(rgb), state.exposure_ms)
     yield "running Live"
     yield _rate(microscope)
     if microscope.stage is not None:
@@ -104,18 +104,22 @@ def _colors(chosen: Colors, bluenesses: dict[Colors, float]) -> Finding:
     return Finding("Colours", Verdict.FAILED, "Nuclei are not blue: the order is wrong.", fix)
 
 
-def _exposure(level: float, exposure_ms: float) -> Finding:
-    text = f"At {exposure_ms:.3g} ms the glass is at {level:.0f} of 255"
-    auto = "press Auto exposure under Set-up"
-    lamp = f"{exposure.MORE_LAMP.capitalize()}; then {auto}."
+def _exposure(level: float, exposure_ms: float | None) -> Finding:
+    text = f"the glass is at {level:.0f} of 255"
+    lamp, less_lamp = exposure.MORE_LAMP.capitalize(), "Turn the lamp down"
+    if exposure_ms is None:
+        text, lamp, less_lamp = f"At the camera's own exposure {text}", f"{lamp}.", f"{less_lamp}."
+    else:
+        auto = "press Auto exposure under Set-up"
+        text = f"At {exposure_ms:.3g} ms {text}"
+        lamp, less_lamp = f"{lamp}; then {auto}.", f"{less_lamp}, or {auto}."
     if level < exposure.BLACK_LEVEL:
         return Finding("Exposure", Verdict.FAILED, f"{text}: black.", lamp)
     if level >= exposure.SATURATED_LEVEL:
-        fix = f"Turn the lamp down, or {auto}."
-        return Finding("Exposure", Verdict.FAILED, f"{text}: saturated.", fix)
+        return Finding("Exposure", Verdict.FAILED, f"{text}: saturated.", less_lamp)
     if level < exposure.GOOD_LEVELS[0]:
         return Finding("Exposure", Verdict.NOTE, f"{text}: dim.", lamp)
-    if exposure_ms > exposure.MAX_MOVING_MS:
+    if exposure_ms is not None and exposure_ms > exposure.MAX_MOVING_MS:
         return Finding("Exposure", Verdict.NOTE, f"{text}: a moving slide will blur.", lamp)
     return Finding("Exposure", Verdict.OK, f"{text}.")
 

@@ -1,6 +1,7 @@
 """The checks that are safe here, and the child process for those that may crash or hang."""
 
 import json
+import platform
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -15,7 +16,7 @@ from napari_wbc.workflows.sources import Configuration, Watched
 
 _REPLUG = (
     "Close every other program that uses the devices, switch them off and on, and install the"
-    " maker's newest 64-bit driver. Then open the same file in Micro-Manager itself."
+    " maker's 64-bit driver. Then open the same file in Micro-Manager itself."
 )
 
 
@@ -50,24 +51,31 @@ def _micro_manager() -> Finding:
         for install in installs
     )
     text = f"{found or 'None was found'}, and a real camera needs one with interface {wanted}."
-    return Finding("Micro-Manager", Verdict.NOTE, text, _how_to_install(sys.platform))
+    return Finding("Micro-Manager", Verdict.NOTE, text, _how_to_install())
 
 
-def _how_to_install(platform: str) -> str:
+def _how_to_install() -> str:
     wanted = f"device interface {configs.DEVICE_INTERFACE}"
-    if platform == "linux":
+    system = sys.platform
+    if system == "darwin" and platform.machine() == "arm64":
+        return (
+            "Micro-Manager has no camera adapters to download for Apple silicon; run the camera"
+            " from its own program, and choose Source > Watched folder."
+        )
+    if system == "linux":
         return (
             f"Build Micro-Manager's adapters with {wanted}, and name their folder with:"
             " export MICROMANAGER_PATH=/usr/local/lib/micro-manager"
         )
     elsewhere = (
         r'setx MICROMANAGER_PATH "D:\Micro-Manager-2.0" (then open a new window)'
-        if platform == "win32"
+        if system == "win32"
         else "export MICROMANAGER_PATH=/path/to/Micro-Manager"
     )
     return (
-        f'Run "mmcore install", or install a 64-bit nightly build with {wanted} from'
-        f" micro-manager.org. If you have one in an unusual folder, name it with: {elsewhere}"
+        f'Run "mmcore install -r {configs.NIGHTLY}", or install a 64-bit nightly build with'
+        f" {wanted} from micro-manager.org. If you have one in an unusual folder, name it with:"
+        f" {elsewhere}"
     )
 
 

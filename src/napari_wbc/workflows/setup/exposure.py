@@ -33,6 +33,9 @@ def glass_level(rgb: RGB) -> float:
 def auto_exposure(camera: Camera) -> Job:
     """Raises MicroscopeError where the lamp must change, and leaves the best exposure found."""
     state = camera.state()
+    if state.exposure_ms is None and not camera.stills:
+        yield _check_lamp(camera)
+        return
     least, most = state.exposure_range_ms
     most = max(least, min(most, MAX_MOVING_MS))
     exposure_ms = float(np.clip(state.exposure_ms or most, least, most))
@@ -55,6 +58,16 @@ def auto_exposure(camera: Camera) -> Job:
         raise MicroscopeError(_advice(level, exposure_ms, obeys=obeys))
     camera.set_exposure(exposure_ms)
     yield Progress(f"The exposure is {exposure_ms:.3g} ms.", 1)
+
+
+def _check_lamp(camera: Camera) -> Progress:
+    """For a camera whose exposure must be left alone."""
+    level, fixed = glass_level(camera.snap_uncorrected()), "This camera's exposure cannot be set"
+    if level < GOOD_LEVELS[0]:
+        raise MicroscopeError(f"{fixed}, and the picture is too dark; {MORE_LAMP}.")
+    if level > GOOD_LEVELS[1]:
+        raise MicroscopeError(f"{fixed}, and the picture is too bright; turn the lamp down.")
+    return Progress(f"{fixed}, but the lamp is right.", 1)
 
 
 def _level_at(camera: Camera, exposure_ms: float) -> float:
