@@ -134,3 +134,15 @@ def test_a_cameras_own_format_is_named_unless_an_image_comes_with_it(tmp_path):
     assert watcher.wait(20) == ["b.tif"]
     (complaint,) = watcher.complaints
     assert complaint.endswith("a.vsi: VSI files cannot be read; save it as TIFF, PNG or JPEG.")
+
+
+def test_a_new_video_or_subfolder_is_named_once(tmp_path):
+    (tmp_path / "old.mp4").write_text("any")
+    watcher = Watcher(tmp_path)
+    (tmp_path / "a.MTS").write_text("any")
+    (tmp_path / "today").mkdir()
+    assert watcher.wait() == []
+    assert [complaint.partition(",")[0] for complaint in watcher.complaints] == [
+        "a.MTS is a video",
+        "today is a subfolder",
+    ]

@@ -70,7 +70,7 @@ def segment_command(
     with errors_as_sentences():
         chosen = tuple(formats or DEFAULT_FORMATS)
         settings = Settings(method, read_template(template), pixel_size_um, chosen)
-        inputs = find_inputs(paths)
+        inputs = find_inputs(paths, lambda path, why: stderr.print(f"Left out {path}: {why}"))
         try:
             with _executor(scheduler, workers, len(inputs)) as executor:
                 check_writable(out)
@@ -128,6 +128,10 @@ def _sum_up(outcomes: Sequence[Outcome], out: Path, summary_path: Path) -> None:
     sentence = f"Segmented {len(counts)} of {len(outcomes)} into {out}"
     if were_done := sum(outcome.was_done for outcome in outcomes):
         sentence += f", {were_done} of them in an earlier run"
+    if cut := [str(outcome.path) for outcome in outcomes if outcome.counts.incomplete]:
+        sentence += f"; only in part: {', '.join(cut)}"
     if failed := len(outcomes) - len(counts):
-        fail(f"{sentence}; passed over {failed}, named above.")
+        sentence += f"; passed over {failed}, named above"
+    if cut or failed:
+        fail(f"{sentence}.")
     stdout.print(f"\n{sentence}.")

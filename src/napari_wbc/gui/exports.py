@@ -1,6 +1,7 @@
 """The dock's way to open a file, and to save the selected image with its cells."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from napari import Viewer
@@ -52,8 +53,9 @@ class ExportPanel:
         if name:
             history.update_open_history(name)
             self._session.requested.emit()
+            warn = partial(self._session.tell, self._session.failed.emit)
             self._session.store(
-                lambda: open_file(Path(name)), lambda files: self._turns.add(self._add(files))
+                lambda: open_file(Path(name), warn), lambda files: self._turns.add(self._add(files))
             )
 
     def _add(self, files: Sequence[Opened]) -> Iterator[None]:

@@ -5,11 +5,10 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import filterfalse
 from pathlib import Path
 
-from napari_wbc.io.reading import naming_errors, read_frames
-from napari_wbc.io.reading.listing import is_foreign, is_video, slide_files
+from napari_wbc.io.reading import UnsupportedFormatError, naming_errors, read_frames
+from napari_wbc.io.reading.listing import Kind, has_image_of_its_name, list_folder
 from napari_wbc.types import RGB, Frame
 
 # A file that has not changed for this long is no longer being written.
@@ -21,6 +20,11 @@ RETRY_S = 2.0
 # Windows gives a copy its full size at once, and what has not arrived yet reads as zeros.
 _UNWRITTEN = bytes(64)
 _JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
+
+_NOT_WATCHED = {
+    Kind.VIDEO: "is a video, and is not taken; count it with napari-wbc count",
+    Kind.FOLDER: "is a subfolder, and is not watched; save images directly in the watched folder",
+}
 
 _Stamp = tuple[int, int]
 """A file's size and time of change."""
@@ -38,7 +42,8 @@ class WatchedFolder:
     """Looks by polling, which also works on a network share. What is there already is left out.
 
     `complain` gets one sentence for each file that stays half-written, locked or unreadable.
-    Such a file holds up no other, and is still taken if it comes right.
+    Such a file holds up no other, and is still taken if it comes right. A new video or subfolder
+    is named once too.
     """
 
     def __init__(
@@ -58,11 +63,16 @@ class WatchedFolder:
 
     def leave_out_present(self) -> None:
         """Leave out whatever has come since the last look."""
-        self._done |= {path: s for path, s in self._stamps().items() if path not in self._arriving}
+        stamps, unwatched = self._list()
+        self._done |= {path: stamp for path, stamp in stamps.items() if path not in self._arriving}
+        self._named.update(unwatched)
 
     def take(self) -> tuple[Path, list[Frame]] | None:
         """The oldest new image that is whole. Raises OSError if the folder cannot be listed."""
-        stamps, now_s = self._stamps(), self._clock()
+        (stamps, unwatched), now_s = self._list(), self._clock()
+        for path in sorted(unwatched.keys() - self._named):
+            self._named.add(path)
+            self._complain(f"{path.name} {_NOT_WATCHED[unwatched[path]]}.")
         # A file that has gone is not forgotten: a network share may show it again in a moment.
         renamed = {self._done[path] for path in self._done.keys() - stamps.keys()}
         self._arriving = {path: a for path, a in self._arriving.items() if path in stamps}
@@ -77,13 +87,16 @@ class WatchedFolder:
                 return path, frames
         return None
 
-    def _stamps(self) -> dict[Path, _Stamp]:
-        stamps = {}
-        for path in filterfalse(is_video, slide_files(self.folder)):
-            with suppress(OSError):  # renamed or deleted since the listing
-                status = path.stat()
-                stamps[path] = status.st_size, status.st_mtime_ns
-        return stamps
+    def _list(self) -> tuple[dict[Path, _Stamp], dict[Path, Kind]]:
+        """The images' stamps, and the videos and subfolders."""
+        entries, stamps = list_folder(self.folder), {}
+        twins = has_image_of_its_name(entries)
+        for entry in entries:
+            if entry.kind in (Kind.IMAGE, Kind.FOREIGN) and entry.path not in twins:
+                with suppress(OSError):  # renamed or deleted since the listing
+                    status = entry.path.stat()
+                    stamps[entry.path] = status.st_size, status.st_mtime_ns
+        return stamps, {entry.path: entry.kind for entry in entries if entry.kind in _NOT_WATCHED}
 
     def _look(self, path: Path, arrival: _Arrival) -> list[Frame]:
         arrival.next_look_s = self._clock() + (RETRY_S if path in self._named else SETTLE_S)
@@ -93,7 +106,8 @@ class WatchedFolder:
             if self._clock() - arrival.changed_s >= PATIENCE_S and path not in self._named:
                 self._named.add(path)
                 self._complain(_why_not(path, error))
-                if is_foreign(path):  # Waiting will not help, and it may be very large.
+                # Waiting will not help, and it may be very large.
+                if isinstance(error, UnsupportedFormatError):
                     self._done[path] = self._arriving.pop(path).stamp
             return []
         if frames:
@@ -133,6 +147,6 @@ def _ends_unwritten(content: bytes, rgb: RGB) -> bool:
 def _why_not(path: Path, error: Exception) -> str:
     if isinstance(error, PermissionError):
         return f"{path.name} is locked by another program; it will be taken when it is free."
-    if isinstance(error, OSError) and not is_foreign(path):
+    if isinstance(error, OSError) and not isinstance(error, UnsupportedFormatError):
         return f"{path.name} is half-written or damaged; it will be taken if it is completed."
     return str(error)

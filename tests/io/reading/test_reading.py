@@ -1,4 +1,5 @@
 import json
+import os
 import struct
 import zlib
 
@@ -173,7 +174,7 @@ def test_a_video_gives_timed_frames_and_says_when_it_is_cut_short(tmp_path):
     assert np.abs(frames[1].rgb.astype(int) - STACK[1]).mean() < 5
 
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    with pytest.raises(OSError, match=r"мазок\.AVI: .*stops at"):
+    with pytest.raises(OSError, match=r"мазок\.AVI: .*cut short"):
         list(read_frames(path))
 
 
@@ -254,16 +255,33 @@ def test_a_folder_hides_neither_its_videos_nor_what_cannot_be_read(tmp_path):
             video.write(rgb)
         video.release()
     Image.fromarray(FIELD).save(tmp_path / "photo.png")
-    for name in ("photo.CR2", "other.HEIC"):
+    for name in ("photo.CR2", "other.CZI"):
         (tmp_path / name).write_bytes(b"II*\0")
     errors = []
     times_s = [frame.time_s for frame in read_frames(tmp_path, on_error=errors.append)]
-    assert times_s == [None, 0, 0.1, 0.1, 0.2]
+    assert times_s == pytest.approx([None, 0, 0.1, 0.1, 0.2, 0.2, 0.3])
     assert [str(error) for error in errors] == [
-        f"{tmp_path / 'other.HEIC'}: HEIC files cannot be read; save it as TIFF, PNG or JPEG."
+        f"{tmp_path / 'other.CZI'}: CZI files cannot be read; save it as TIFF, PNG or JPEG."
     ]
-    with pytest.raises(OSError, match="HEIC files"):
+    with pytest.raises(OSError, match="CZI files"):
         list(read_frames(tmp_path))
+
+
+def test_a_folder_is_read_to_any_depth_but_not_through_a_link_to_above(tmp_path):
+    names = [
+        "slide/9.png",
+        "slide/a2/1.png",
+        "slide/a2/b/no ending",
+        "slide/a10/1.png",
+        "other.png",
+    ]
+    for name, rgb in zip(names, [*STACK, FIELD], strict=True):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        Image.fromarray(rgb).save(tmp_path / name, "PNG")
+    if os.name != "nt":  # There, only an administrator may make a link.
+        (tmp_path / "slide/a2/up").symlink_to(tmp_path)
+        (tmp_path / "slide/same").symlink_to(tmp_path / "slide/a2")
+    np.testing.assert_array_equal([frame.rgb for frame in read_frames(tmp_path / "slide")], STACK)
 
 
 def test_a_thumbnail_that_is_not_marked_as_one_is_left_out(tmp_path):

@@ -267,3 +267,17 @@ def test_a_full_disk_stops_the_run_with_one_sentence(monkeypatch):
     monkeypatch.setattr(jobs, "write_fields", full)
     with pytest.raises(OSError, match="The disk is full"):
         run(".")
+
+
+def test_no_file_of_a_folder_is_passed_over_in_silence():
+    blanks("in/f.png")
+    for name in ("in/f.mp4", "in/f.CR2", "in/notes.txt", "in/Thumbs.db"):
+        Path(name).write_text("any")
+    run("in", out="in/results")
+    left_out = {}
+    image, video = find_inputs([Path("in")], lambda path, why: left_out.update({path.name: why}))
+    assert image.error is None and "only if you name it" in video.error
+    assert left_out == {
+        "f.CR2": "A raw copy of the image of the same name.",
+        "notes.txt": "Not an image or a video.",
+    }

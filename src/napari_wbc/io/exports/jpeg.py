@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PIL import Image, JpegImagePlugin
 
-from napari_wbc.io.reading.orientation import ORIENTATION_TAG
+from napari_wbc.io.reading.orientation import exif_orientation
 
 START_OF_IMAGE, BASELINE_FRAME, START_OF_SCAN, END_OF_IMAGE = (
     bytes([0xFF, code]) for code in (0xD8, 0xC0, 0xDA, 0xD9)
@@ -33,7 +33,7 @@ def jpeg_strip(path: Path) -> JpegStrip | None:
             return None
         with Image.open(file) as image:
             subsampling = SUBSAMPLINGS.get(JpegImagePlugin.get_sampling(image))
-            is_upright = image.getexif().get(ORIENTATION_TAG) not in range(2, 9)
+            is_upright = exif_orientation(image) not in range(2, 9)
             is_ycbcr = "jfif" in image.info or image.info.get("adobe_transform", 1) == 1
         file.seek(0)
         data = file.read()

@@ -1,15 +1,28 @@
 """One sentence for a file that cannot be read, in place of what its decoder says."""
 
+import errno
 import logging
-import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Self
 
 import cv2
 
 from napari_wbc.pixels import UnfitImageError
+
+
+class UnsupportedFormatError(OSError):
+    """The file may be whole, but is in a format that we do not read."""
+
+    @classmethod
+    def named(cls, files: str) -> Self:
+        return cls(errno.EINVAL, f"{files} cannot be read; save it as TIFF, PNG or JPEG")
+
+
+class IncompleteVideoError(OSError):
+    """A video has given all the frames that it still holds, and lacks others."""
 
 
 @contextmanager
@@ -32,4 +45,3 @@ def silence_decoders() -> None:
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)
     warnings.filterwarnings("ignore", module="PIL")
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "0")

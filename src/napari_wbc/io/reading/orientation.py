@@ -1,10 +1,20 @@
 """The orientation tag that TIFF and EXIF share."""
 
+import struct
 from typing import Any
 
 from numpy.typing import NDArray
+from PIL import Image
 
 ORIENTATION_TAG = 274
+
+
+def exif_orientation(image: Image.Image) -> int | None:
+    """None also where the EXIF block cannot be read, which spoils no pixel."""
+    try:
+        return image.getexif().get(ORIENTATION_TAG)
+    except (SyntaxError, ValueError, struct.error):
+        return None
 
 
 def upright(pixels: NDArray[Any], orientation: int | None) -> NDArray[Any]:

@@ -1,28 +1,26 @@
-"""JPEG, PNG, BMP and the like, through Pillow."""
+"""JPEG, PNG, HEIC, BMP and the like, through Pillow."""
 
-import errno
 from collections.abc import Iterator
 from pathlib import Path
 
 import imagecodecs
 import numpy as np
+from pi_heif import HeifImageFile
 from PIL import Image, ImageFile, UnidentifiedImageError
 
-from napari_wbc.io.reading.listing import is_foreign
-from napari_wbc.io.reading.orientation import ORIENTATION_TAG, upright
+from napari_wbc.io.reading.formats import HEIC
+from napari_wbc.io.reading.orientation import exif_orientation, upright
 from napari_wbc.pixels import MAX_PIXELS, UnfitImageError, check_shape, to_rgb8
 from napari_wbc.types import Frame
-
-FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "GIF")
 
 # Pillow's own limit, which can only be set for the whole process, lies below ours.
 if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
 
-def picture_frames(path: Path) -> Iterator[Frame]:
+def picture_frames(path: Path, format_name: str) -> Iterator[Frame]:
     """The file's image, or each image of an animation."""
-    with _open(path) as image:
+    with _open(path, format_name) as image:
         is_grey = image.mode != "P" and Image.getmodebase(image.mode) == "L"
         check_shape((image.height, image.width, 1 if is_grey else 3))
         # A phone's JPEG (MPO) carries previews and depth maps as further images.
@@ -32,17 +30,18 @@ def picture_frames(path: Path) -> Iterator[Frame]:
                 pixels = imagecodecs.png_decode(path.read_bytes())  # Pillow drops the low byte.
             else:
                 pixels = np.array(image if image.mode == "RGB" else image.convert("RGBA"))
-            yield Frame(to_rgb8(upright(pixels, image.getexif().get(ORIENTATION_TAG))))
+            yield Frame(to_rgb8(upright(pixels, exif_orientation(image))))
 
 
-def _open(path: Path) -> ImageFile.ImageFile:
+def _open(path: Path, format_name: str) -> ImageFile.ImageFile:
+    if format_name == HEIC:
+        # Not through `register_heif_opener`, which would change Pillow for the whole process.
+        image: ImageFile.ImageFile = HeifImageFile(path)
+        return image
     try:
-        return Image.open(path, formats=FORMATS)
+        return Image.open(path, formats=[format_name])
     except UnidentifiedImageError:
-        if is_foreign(path):
-            advice = f"{path.suffix[1:].upper()} files cannot be read; save it as TIFF, PNG or JPEG"
-            raise OSError(errno.EINVAL, advice) from None
-        raise OSError("it is no JPEG, PNG, TIFF, BMP, WebP or GIF") from None
+        raise OSError(f"its {format_name} header cannot be read") from None
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise UnfitImageError(
             f"The image is too large; cut it into fields of under {MAX_PIXELS / 1e6:.0f}"

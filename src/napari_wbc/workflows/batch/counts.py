@@ -16,6 +16,8 @@ class Counts:
     unsure: int = 0
     notes: list[str] = field(default_factory=list)
     """The frames' reasons and warnings, each once."""
+    incomplete: bool = False
+    """True for a video that is cut short or damaged. The last note says so."""
 
     @property
     def white_cells(self) -> int:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from napari_wbc.io.exports.field import SegmentedField
 from napari_wbc.io.exports.writing import SUFFIXES, Format, format_of, write_fields
-from napari_wbc.io.reading import read_frames
+from napari_wbc.io.reading import IncompleteVideoError, read_frames
 from napari_wbc.workflows.batch.counts import Counts
 from napari_wbc.workflows.batch.receipts import Place, Receipt, mark
 from napari_wbc.workflows.batch.settings import Settings
@@ -65,11 +65,15 @@ class Job:
 
         def fields() -> Iterator[SegmentedField]:
             nonlocal counts
-            for frame in read_frames(self.path):
-                found = self.settings.segment(frame)
-                counts = counts.plus(found)
-                given_um = self.settings.pixel_size_um or frame.pixel_size_um
-                yield SegmentedField(frame.rgb, found, None if found.warning else given_um)
+            try:
+                for frame in read_frames(self.path):
+                    found = self.settings.segment(frame)
+                    counts = counts.plus(found)
+                    given_um = self.settings.pixel_size_um or frame.pixel_size_um
+                    yield SegmentedField(frame.rgb, found, None if found.warning else given_um)
+            except IncompleteVideoError as error:
+                note = str(error).removeprefix(f"{self.path}: ")
+                counts = replace(counts, notes=[*counts.notes, note], incomplete=True)
 
         with self.place.drafts() as drafts:
 

@@ -10,15 +10,9 @@ from pathlib import Path
 
 from napari_wbc.io import reading
 from napari_wbc.io.exports.writing import FRAME_PART
+from napari_wbc.io.reading.listing import RECEIPTS_FOLDER
 from napari_wbc.io.storage.names import folded
-from napari_wbc.workflows.batch.receipts import (
-    DRAFT_PART,
-    HIDDEN_FOLDER,
-    Place,
-    Receipt,
-    mark,
-    stem_of,
-)
+from napari_wbc.workflows.batch.receipts import DRAFT_PART, Place, Receipt, mark, stem_of
 
 MAX_STEM_BYTES = 200
 """Leaves room for our endings within the 255 that file systems allow."""
@@ -52,7 +46,7 @@ class Places:
     def sweep(self) -> None:
         """Remove what killed workers left half written, in this run or an earlier one."""
         for folder in self._listings:
-            for drafts in (folder / HIDDEN_FOLDER).glob(f"*{DRAFT_PART}*/"):
+            for drafts in (folder / RECEIPTS_FOLDER).glob(f"*{DRAFT_PART}*/"):
                 if folded(str(folder / drafts.name.rpartition(DRAFT_PART)[0])) in self._given:
                     shutil.rmtree(drafts, ignore_errors=True)
 

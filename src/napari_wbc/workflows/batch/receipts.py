@@ -13,10 +13,10 @@ from pathlib import Path
 from uuid import uuid4
 
 from napari_wbc.io.exports.writing import FRAME_PART, SUFFIXES
+from napari_wbc.io.reading.listing import RECEIPTS_FOLDER
 from napari_wbc.workflows.batch.counts import Counts
 
 FORMAT_VERSION = 1
-HIDDEN_FOLDER = ".napari-wbc"
 DRAFT_PART = ".draft-"
 
 MARKED_BYTES = 2**17
@@ -46,7 +46,7 @@ class Place:
 
     @property
     def receipt_path(self) -> Path:
-        return self.folder / HIDDEN_FOLDER / f"{self.stem}.json"
+        return self.folder / RECEIPTS_FOLDER / f"{self.stem}.json"
 
     def receipt(self) -> Receipt | None:
         """None unless there is a whole one that we understand."""
@@ -116,9 +116,3 @@ def stem_of(name: str) -> str | None:
         if name.lower().endswith(suffix):
             return FRAME_PART.sub("", name[: -len(suffix)])
     return None
-
-
-def is_result(path: Path) -> bool:
-    stem = stem_of(path.name)
-    receipt = Place(path.parent, stem).receipt() if stem else None
-    return receipt is not None and path.name in receipt.marks

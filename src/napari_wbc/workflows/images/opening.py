@@ -2,7 +2,8 @@
 
 import math
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import groupby
@@ -12,7 +13,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_wbc.io.reading import read_frames, stem
+from napari_wbc.io.reading import IncompleteVideoError, read_frames, stem
 from napari_wbc.types import Cell
 from napari_wbc.workflows.images.stacks import IN_MEMORY_BYTES, MASKS, Plane
 
@@ -43,17 +44,23 @@ class _Part:
         return self.pixel_size_um, [(array.shape, array.dtype) for array in self.arrays]
 
 
-def open_file(path: Path) -> list[Opened]:
-    """One stack for each run of frames that have the same shape and pixel size."""
-    runs = groupby(_parts(path), lambda part: part.form)
+def open_file(path: Path, warn: Callable[[str], object] = warnings.warn) -> list[Opened]:
+    """One stack for each run of frames that have the same shape and pixel size.
+
+    A video that is cut short gives the frames that it has, and `warn` is told.
+    """
+    runs = groupby(_parts(path, warn), lambda part: part.form)
     return [_stacked(stem(path), parts) for _, parts in runs]
 
 
-def _parts(path: Path) -> Iterator[_Part]:
+def _parts(path: Path, warn: Callable[[str], object]) -> Iterator[_Part]:
     from napari_wbc.io.exports.ome import holds_labels, read_ome_tiff
 
     if not holds_labels(path):
-        yield from (_Part([frame.rgb], frame.pixel_size_um) for frame in read_frames(path))
+        try:
+            yield from (_Part([frame.rgb], frame.pixel_size_um) for frame in read_frames(path))
+        except IncompleteVideoError as error:
+            warn(str(error))
         return
     for field in read_ome_tiff(path):
         masks = (getattr(field.segmentation, name) for name in MASKS)
