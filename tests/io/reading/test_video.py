@@ -61,7 +61,7 @@ def test_a_whole_video_gives_every_frame_timed_from_the_first(name, tmp_path):
 @pytest.mark.parametrize("share", [0.5, 0.95])
 def test_a_cut_video_gives_the_frames_that_it_has_and_then_says_so(name, share, tmp_path):
     content = write(path := tmp_path / name).read_bytes()
-    path.write_bytes(content[: int(share * len(content))])
+    path.write_bytes(content[: int(share * len(content)) | 1])  # Odd, so not between two packets.
     errors = []
     frames = list(read_frames(path, on_error=errors.append))
     assert 0.6 * share * FRAMES < len(frames) <= FRAMES

@@ -13,8 +13,8 @@ from napari_wbc.io.reading.errors import IncompleteVideoError, UnsupportedFormat
 from napari_wbc.pixels import check_shape, to_rgb8
 from napari_wbc.types import RGB, Frame
 
-_TRANSPORT_PACKET_BYTES = (188, 192, 204)
 _HEADER_BYTES = 2**16
+_TRANSPORT_SYNC = 0x47
 _MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
 _ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 
@@ -43,7 +43,7 @@ def video_frames(path: Path) -> Iterator[Frame]:
                 # A recording may begin between two key frames, and is whole all the same.
                 is_damaged = count > 0
                 continue
-            now_s = count / float(stream.guessed_rate or 25) if frame.pts is None else frame.time
+            now_s = count / float(stream.guessed_rate or 25) if frame.time is None else frame.time
             start_s = now_s if start_s is None else start_s
             count, time_s = count + 1, round(now_s - start_s, 6)
             yield Frame(_rgb(frame, stream), time_s=time_s)
@@ -85,10 +85,15 @@ def _is_cut_short(path: Path, container: InputContainer, stream: av.VideoStream)
     FFmpeg ends such a file as it ends a whole one, unless the cut spoils a frame.
     """
     size, name = path.stat().st_size, container.format.name
-    if name == "mpegts":
-        return all(size % packet for packet in _TRANSPORT_PACKET_BYTES)
     with path.open("rb") as file:
-        stated = _stated_size(file.read(_HEADER_BYTES), name)
+        header = file.read(_HEADER_BYTES)
+    if name == "mpegts":
+        # Each packet has a sync byte; a camcorder's have a time stamp before it.
+        return any(
+            size % packet and set(header[sync::packet]) == {_TRANSPORT_SYNC}
+            for packet, sync in ((188, 0), (192, 4), (204, 0))
+        )
+    stated = _stated_size(header, name)
     return stated > size or any(entry.pos + entry.size > size for entry in stream.index_entries)
 
 
