@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -37,6 +38,25 @@ def caption_centers(
     on_cells, each = _overlaps_px(names, boxes).sum(axis=-1), np.arange(len(cells))
     on_earlier_names = np.tril(_overlaps_px(names, names[on_cells.argmin(axis=0), each]), -1)
     return np.asarray(centers[(on_cells + on_earlier_names.sum(axis=-1)).argmin(axis=0), each])
+
+
+def clear_corner(
+    covered: NDArray[np.bool_], cell: Cell, size_px: tuple[int, int], wanted: NDArray[np.float64]
+) -> tuple[int, int] | None:
+    """The top left of a name of this size, beside its cell and over no `covered` pixel.
+
+    Its middle is as near to `wanted` as can be. None if there is no such place on the picture.
+    """
+    rows, cols = size_px
+    reach = np.add(size_px, rows)
+    first = np.subtract(cell.bbox[:2], reach).clip(0)
+    (top, left), (bottom, right) = first, np.add(cell.bbox[2:], reach)
+    sums = cv2.integral(covered[top:bottom, left:right].astype(np.uint8))
+    under = sums[rows:, cols:] - sums[:-rows, cols:] - sums[rows:, :-cols] + sums[:-rows, :-cols]
+    if not len(corners := np.argwhere(under == 0) + first):
+        return None
+    row, col = corners[np.hypot(*(corners + np.divide(size_px, 2) - wanted).T).argmin()]
+    return int(row), int(col)
 
 
 def _overlaps_px(ours: NDArray[np.float64], theirs: NDArray[np.float64]) -> NDArray[np.float64]:
