@@ -30,6 +30,17 @@ def test_a_short_file_from_notepad_is_read(home, encoding):
         ('{"format": 2}', "newer"),
         ('{"sound": "loud"}', "sound"),
         ('{"type_keys": {"blast": "b", "basophil": "B"}}', "B is given to two"),
+        ('{"sonud": false}', "sonud: there is no such setting"),
+        ('{"conventions": {"own_row": []}}', r"conventions\.own_row: there is no such setting"),
+        (
+            '{"conventions": {"reference": [{"row": "blast", "lo": 0, "high": 1}]}}',
+            r"reference\.0\.lo: there is no such setting",
+        ),
+        (
+            '{"conventions": {"reference": [{"row": "neutrophils", "low": 0, "high": 1}]}}',
+            "no row called 'neutrophils'; the rows are neutrophil, ",
+        ),
+        ('{"type_keys": {"Hairy cells": "H"}}', "type_keys: there is no row called 'Hairy cells'"),
     ],
 )
 def test_settings_that_cannot_be_read_are_named_with_the_cause(home, text, cause):

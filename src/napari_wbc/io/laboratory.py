@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from napari_wbc.counting import arithmetic
 from napari_wbc.counting.details import Conventions
 from napari_wbc.io.folders import config_folder, data_folder
 from napari_wbc.io.storage.documents import Document
@@ -40,9 +41,17 @@ class Laboratory:
         keys = [key.casefold() for key in self.type_keys.values() if key]
         if twice := next((key for key in keys if keys.count(key) > 1), None):
             raise ValueError(f"The key {twice.upper()} is given to two types.")
+        rows = arithmetic.rows(self.conventions)
+        referenced = [interval.row for interval in self.conventions.reference]
+        for where, names in ("type_keys", self.type_keys), ("conventions.reference", referenced):
+            if unknown := [name for name in names if name not in rows]:
+                raise ValueError(
+                    f"{where}: there is no row called {unknown[0]!r};"
+                    f" the rows are {', '.join(rows)}"
+                )
 
 
-_DOCUMENT = Document(Laboratory, version=1)
+_DOCUMENT = Document(Laboratory, version=1, hand_edited=True)
 
 
 def load() -> Laboratory:

@@ -17,6 +17,8 @@ class Document(Generic[T]):
 
     kind: type[T]
     version: int
+    hand_edited: bool = False
+    """Whether people type in it, so that an unknown key is a slip to be named."""
 
     def load(self, path: Path) -> T | None:
         """None where there is no file. ValueError for one that cannot be read or understood."""
@@ -24,9 +26,9 @@ class Document(Generic[T]):
             stored = json.loads(path.read_bytes())
             if not isinstance(stored, dict):
                 raise ValueError("they are not a JSON object")
-            if from_plain(int, stored.get("format", self.version)) > self.version:
+            if from_plain(int, stored.pop("format", self.version)) > self.version:
                 raise ValueError("a newer napari-wbc wrote them")
-            return from_plain(self.kind, stored)
+            return from_plain(self.kind, stored, forbid_extra=self.hand_edited)
         except (FileNotFoundError, NotADirectoryError):
             return None
         except (OSError, ValueError) as error:

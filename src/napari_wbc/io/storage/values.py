@@ -10,19 +10,25 @@ from pydantic import TypeAdapter, ValidationError
 
 T = TypeVar("T")
 
+_UNKNOWN_KEY = "unexpected_keyword_argument"
+
 
 def to_json(value: object, indent: int | None = None) -> str:
     return json.dumps(value, default=_plain, indent=indent)
 
 
-def from_plain(kind: type[T], plain: object) -> T:
+def from_plain(kind: type[T], plain: object, *, forbid_extra: bool = False) -> T:
     """Build a value from what `json.loads` gave. ValueError names the first part that is wrong."""
     try:
-        value: T = _adapter(cast(Any, kind)).validate_python(plain)
+        adapter = _adapter(cast(Any, kind))
+        value: T = adapter.validate_python(plain, extra="forbid" if forbid_extra else None)
     except ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(map(str, first["loc"]))
-        raise ValueError(f"{where}: {first['msg'].removeprefix('Value error, ')}") from None
+        # A misspelt key is also a missing one, and its spelling says more.
+        first = max(error.errors(), key=lambda each: each["type"] == _UNKNOWN_KEY)
+        where, why = ".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, ")
+        if first["type"] == _UNKNOWN_KEY:
+            why = "there is no such setting"
+        raise ValueError(f"{where}: {why}" if where else why) from None
     return value
 
 
