@@ -11,6 +11,9 @@ from rich.table import Column, Table
 
 T = TypeVar("T")
 
+INTERRUPTED = 130
+"""The exit status that shells give to Ctrl-C."""
+
 # No markup or emoji codes: a file's name is printed as it is.
 stdout = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 stderr = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)

@@ -1,16 +1,18 @@
 """`napari-wbc count`."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from napari_wbc.cli.console import errors_as_sentences, fail, stderr, stdout
+from napari_wbc.cli.console import INTERRUPTED, errors_as_sentences, fail, stderr, stdout
 from napari_wbc.cli.options import (
     MethodOption,
     PixelSizeOption,
     TemplateOption,
     check_writable,
+    parse_white_count,
     read_template,
 )
 from napari_wbc.cli.report import print_differential, save_report
@@ -50,7 +52,9 @@ def count_command(
     wbc: Annotated[
         float | None,
         typer.Option(
-            metavar="10^9/L", help="The analyser's white-cell count, for absolute counts."
+            parser=parse_white_count,
+            metavar="10^9/L",
+            help="The analyser's white-cell count, for absolute counts.",
         ),
     ] = None,
     wbc_includes_nrbc: Annotated[
@@ -63,7 +67,7 @@ def count_command(
     """Count each white cell of a slide once, print the differential, and keep a record."""
     from napari_wbc.counting.details import Details
     from napari_wbc.io import laboratory
-    from napari_wbc.workflows.count_files import count_files
+    from napari_wbc.workflows.count_files import FileCount, count_files
 
     if profile and no_profile:
         fail("Give --profile or --no-profile, not both.")
@@ -80,25 +84,40 @@ def count_command(
         colors = read_template(template)
         if out:
             check_writable(out)
+        result: FileCount | None = None
         with stderr.status("Counting") as status:
-            result = count_files(
-                path,
-                details,
-                folder=records,
-                profile=chosen,
-                method=method,
-                template=colors,
-                pixel_size_um=pixel_size_um,
-                on_progress=lambda so_far: status.update(
+
+            def show(so_far: FileCount) -> None:
+                nonlocal result
+                result = so_far
+                status.update(
                     f"Frame {so_far.frames}: {so_far.differential.white_count} white cells"
-                ),
-            )
+                )
+
+            # What was counted before Ctrl-C is told too, and marked as incomplete.
+            with suppress(KeyboardInterrupt):
+                result = count_files(
+                    path,
+                    details,
+                    folder=records,
+                    profile=chosen,
+                    method=method,
+                    template=colors,
+                    pixel_size_um=pixel_size_um,
+                    on_progress=show,
+                )
+        if result is None:
+            raise typer.Exit(INTERRUPTED)
         print_differential(result.differential)
+        if result.subfolders:
+            stdout.print(f"Subfolders taken as part of this slide: {', '.join(result.subfolders)}")
         stdout.print(f"Frames read: {result.frames}\nRecord: {result.record_path}")
         for error in result.errors:
             stderr.print(error, style="red")
         if out:
             save_report(result.differential, out)
+    if result.differential.details.unfinished:
+        raise typer.Exit(INTERRUPTED)
     if result.errors:
         fail(f"The count lacks what could not be read: {len(result.errors)} named above.")
 

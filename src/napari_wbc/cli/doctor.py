@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from napari_wbc.cli.console import fail, stdout
+from napari_wbc.cli.options import parse_seconds
 
 
 def doctor_command(
@@ -18,7 +19,10 @@ def doctor_command(
         ),
     ] = None,
     time_limit: Annotated[
-        float, typer.Option(metavar="SECONDS", min=1, help="How long the devices may take.")
+        float,
+        typer.Option(
+            metavar="SECONDS", parser=parse_seconds, help="How long the devices may take."
+        ),
     ] = 60,
 ) -> None:
     """Check Micro-Manager and the camera, and say how to fix what is wrong. Nothing moves."""

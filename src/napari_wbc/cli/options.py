@@ -1,28 +1,41 @@
 """Options that several commands share."""
 
-import math
 from pathlib import Path
 from typing import Annotated
 from uuid import uuid4
 
 import typer
 
-from napari_wbc.cli.console import fail
+from napari_wbc.cli.console import errors_as_sentences, fail
 from napari_wbc.io import read_image
 from napari_wbc.segmentation import Template
 from napari_wbc.types import Method
+from napari_wbc.workflows.counting import typed_in
 
 
-def _checked_pixel_size(pixel_size_um: float | None) -> float | None:
-    if pixel_size_um is not None and not 0 < pixel_size_um < math.inf:
-        fail(f"--pixel-size-um is {pixel_size_um:g}, but must be a number above 0.")
-    return pixel_size_um
+def parse_white_count(text: str) -> float | None:
+    with errors_as_sentences():
+        return typed_in.white_count(text)
+
+
+def parse_seconds(text: str | float) -> float:
+    with errors_as_sentences():
+        return typed_in.seconds(str(text))
+
+
+def _parse_pixel_size(text: str) -> float:
+    try:
+        return typed_in.typed_um(text)
+    except ValueError:
+        fail(f"--pixel-size-um is {text}, but must be a number above 0, such as 0.11.")
 
 
 PixelSizeOption = Annotated[
     float | None,
     typer.Option(
-        help="Micrometres per pixel, in place of the files' own.", callback=_checked_pixel_size
+        parser=_parse_pixel_size,
+        metavar="SIZE",
+        help="Micrometres per pixel, in place of the files' own.",
     ),
 ]
 MethodOption = Annotated[Method, typer.Option(help="How to segment.")]

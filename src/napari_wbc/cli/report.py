@@ -66,6 +66,12 @@ def print_differential(differential: "Differential") -> None:
     if not details.by_hand:
         stdout.print(f"Fields refused: {say.refused(details)}")
         stdout.print(f"Gaps: {' '.join(say.gaps(details)) or 'none'}")
+    for line in say.omissions(details, missing=False):
+        stdout.print(f"Left out: {line}")
+    for line in say.omissions(details, missing=True):
+        stdout.print(f"Not read: {line}", style="red")
+    if incomplete := say.incomplete(details):
+        stdout.print(incomplete, style="bold red")
     if details.profile:
         stdout.print(f"Profile: {details.profile}")
     stdout.print("For research use only.\n")

@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from napari_wbc.cli.console import (
+    INTERRUPTED,
     errors_as_sentences,
     fail,
     print_table,
@@ -31,9 +32,6 @@ from napari_wbc.workflows.batch import Batch, Outcome, Settings, find_inputs
 from napari_wbc.workflows.batch.cluster import Cluster
 from napari_wbc.workflows.batch.settings import DEFAULT_FORMATS
 from napari_wbc.workflows.batch.workers import LocalWorkers
-
-INTERRUPTED = 130
-"""The exit status that shells give to Ctrl-C."""
 
 
 def segment_command(

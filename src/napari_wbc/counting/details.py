@@ -54,6 +54,18 @@ class Gap:
 
 
 @dataclass(frozen=True)
+class Omission:
+    """A file that was not read, or not to its end."""
+
+    file: str
+    """Its path within the slide's folder."""
+    cause: str
+    """One sentence."""
+    missing: bool
+    """True where the count may lack cells for it; False for what is no part of the count."""
+
+
+@dataclass(frozen=True)
 class Interval:
     """A reference interval, in per cent of the white cells."""
 
@@ -126,6 +138,9 @@ class Details:
     """How many fields were refused, for each reason."""
     gaps: tuple[Gap, ...] = ()
     signature: Signature | None = None
+    omissions: tuple[Omission, ...] = ()
+    unfinished: bool = False
+    """True while files are being counted, and for good if that is interrupted."""
 
     def __post_init__(self) -> None:
         if self.target is not None and self.target < 1:

@@ -7,6 +7,7 @@ import pytest
 from napari_wbc.microscope import SIMULATED_SMEAR, MicroscopeError, specimens, turret
 from napari_wbc.types import Frame
 from napari_wbc.workflows.analysis import Analysis
+from napari_wbc.workflows.counting.typed_in import typed_um
 from napari_wbc.workflows.setup import exposure, light, scale
 from napari_wbc.workflows.sources import SMEAR, Configuration
 
@@ -87,13 +88,13 @@ def test_a_set_up_that_cannot_be_saved_is_used_and_said(smear, home):
 
 @pytest.mark.parametrize("text", ["0.11", " 0,11 ", ".11", "0.11 µm", "0.11um/px", "110 nm"])
 def test_a_length_is_read_as_people_type_it(text):
-    assert scale.typed_um(text) == pytest.approx(0.11)
+    assert typed_um(text) == pytest.approx(0.11)
 
 
 @pytest.mark.parametrize("text", ["", "0", "-1", "nan", "1.2.3", "3 in"])
 def test_what_is_no_length_is_refused(text):
     with pytest.raises(ValueError, match="is not a length"):
-        scale.typed_um(text)
+        typed_um(text)
 
 
 def test_a_line_on_a_micrometer_gives_the_pixel_size():

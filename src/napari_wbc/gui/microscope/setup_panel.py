@@ -14,11 +14,11 @@ from napari_wbc.gui.microscope.micrometer import MicrometerLine
 from napari_wbc.gui.microscope.scale_bar import ScaleBar
 from napari_wbc.io.setups import Colors
 from napari_wbc.microscope import Camera, MicroscopeState
+from napari_wbc.workflows.counting.typed_in import typed_um
 from napari_wbc.workflows.jobs import Job, Progress
 from napari_wbc.workflows.session import Session
 from napari_wbc.workflows.setup import light
 from napari_wbc.workflows.setup.exposure import auto_exposure
-from napari_wbc.workflows.setup.scale import typed_um
 
 COLOR_NAMES = {Colors.RGB: "As they come (RGB)", Colors.BGR: "Exchange red and blue (BGR)"}
 DRAW = "Drag a line from the left edge of one mark to the left edge of a far one."

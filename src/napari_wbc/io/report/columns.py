@@ -6,6 +6,7 @@ from napari_wbc.counting.arithmetic import Row, row_of, tally
 from napari_wbc.counting.cells import CountedCell
 from napari_wbc.counting.details import Details
 from napari_wbc.counting.differential import Differential
+from napari_wbc.io.report import wording
 from napari_wbc.io.tables import as_columns, cell_table
 
 Columns = Mapping[str, Sequence[object]]
@@ -29,6 +30,9 @@ def differential_columns(differential: Differential) -> Columns:
             "signed_at": details.signature and details.signature.at.isoformat(timespec="seconds"),
             "comments": details.comments,
             "use": "for research use only",
+            "incomplete": wording.incomplete(details),
+            "files_not_read": " | ".join(wording.omissions(details, missing=True)),
+            "files_left_out": " | ".join(wording.omissions(details, missing=False)),
         }
         for row in (*result.rows, result.unsure, *result.beside)
     ]
@@ -47,6 +51,7 @@ def cell_columns(differential: Differential) -> Columns:
         "confidence": [cell.view and cell.confidence for cell in cells],
         "field": [cell.view and cell.view.field.id for cell in cells],
         **_measurements(cells),
+        "incomplete": [wording.incomplete(details)] * len(cells),
     }
 
 

@@ -14,6 +14,9 @@ REFUSALS: Mapping[Refusal, str] = {
     Refusal.LOW_POWER: "at too low a power",
 }
 
+MOST_FILES_NAMED = 20
+"""For each cause, of those that are no part of a count: a camera may add a note to each image."""
+
 
 def share(row: Row, total: int) -> str:
     return f"{100 * row.share:.1f}" if total else "–"
@@ -56,4 +59,27 @@ def gaps(details: Details) -> list[str]:
         alike = [gap.duration_s for gap in details.gaps if gap.cause == cause]
         times = "Once" if len(alike) == 1 else f"{len(alike)} times"
         lines.append(f"{times}, {sum(alike):.1f} s in all: {cause}")
+    return lines
+
+
+def incomplete(details: Details) -> str:
+    """Why the count may lack part of its slide. Empty if nothing says so."""
+    if details.unfinished:
+        return "INCOMPLETE: the count was interrupted, or is still running."
+    if files := sum(omission.missing for omission in details.omissions):
+        return f"INCOMPLETE: {files} of the slide's files could not be read, or only in part."
+    return ""
+
+
+def omissions(details: Details, *, missing: bool) -> list[str]:
+    """One line for each cause, with its files. Every file whose cells may be missing is named."""
+    by_cause: dict[str, list[str]] = {}
+    for omission in details.omissions:
+        if omission.missing == missing:
+            by_cause.setdefault(omission.cause, []).append(omission.file)
+    lines = []
+    for cause, files in by_cause.items():
+        named = files if missing else files[:MOST_FILES_NAMED]
+        more = f" and {len(files) - len(named)} more" if len(named) < len(files) else ""
+        lines.append(f"{', '.join(named)}{more}: {cause}")
     return lines

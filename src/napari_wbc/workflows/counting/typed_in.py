@@ -4,6 +4,8 @@ import re
 import unicodedata
 
 _NUMBER = r"(\d+(?:[.,]\d*)?|[.,]\d+)"
+_LENGTH = rf"({_NUMBER}(?:e[-+]?\d\d?)?)\s*(|[uµμ]m|microns?|nm|mm)(?:\s*/\s*(?:px|pixel))?"
+_UM_IN = {"nm": 1e-3, "mm": 1e3}
 
 
 def white_count(text: str) -> float | None:
@@ -26,6 +28,25 @@ def limits(text: str) -> tuple[float, float] | None:
     if match := re.fullmatch(rf"(?:{_NUMBER}\s*(?:[-–—− ]|to)|<=?|≤)\s*{_NUMBER}", text):
         return _value(match[1] or "0"), _value(match[2])
     raise ValueError(f"A reference interval must be two numbers, such as 43-72, not {text}.")
+
+
+def typed_um(text: str) -> float:
+    """A length as people type it. No pixel or micrometer is long enough for a thousands comma.
+
+    >>> typed_um("0,11"), typed_um(" 110 nm "), typed_um("0.05mm")
+    (0.11, 0.11, 50.0)
+    """
+    found = re.fullmatch(_LENGTH, _plain(text).lower())
+    if not found or not (number := _value(found[1])):
+        raise ValueError(f"“{text.strip()}” is not a length; type a number of µm, such as 0.11.")
+    return number * _UM_IN.get(found[3], 1)
+
+
+def seconds(text: str) -> float:
+    """A time of a second or more."""
+    if not re.fullmatch(_NUMBER, text := _plain(text)) or _value(text) < 1:
+        raise ValueError(f"A time must be a number of seconds, 1 or more, not {text}.")
+    return _value(text)
 
 
 def _plain(text: str) -> str:

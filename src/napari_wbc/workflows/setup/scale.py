@@ -1,7 +1,6 @@
 """The pixel size from a stage micrometer, and the objective that the red cells point to."""
 
 import math
-import re
 
 from napari_wbc.io.setups import magnification
 from napari_wbc.microscope import MicroscopeState
@@ -13,22 +12,7 @@ MIN_LINE_PX = 100
 # Objectives differ by a fifth or more.
 _SAME_OBJECTIVE = math.log(1.2)
 
-_LENGTH = re.compile(r"(\d+[.,]?\d*|[.,]\d+)\s*(|[uµμ]m|microns?|nm|mm)(?:\s*/\s*(?:px|pixel))?")
-_UM_IN = {"nm": 1e-3, "mm": 1e3}
-
 Point = tuple[float, float]
-
-
-def typed_um(text: str) -> float:
-    """A length as people type it. No pixel or micrometer is long enough for a thousands comma.
-
-    >>> typed_um("0,11"), typed_um(" 110 nm "), typed_um("0.05mm")
-    (0.11, 0.11, 50.0)
-    """
-    found = _LENGTH.fullmatch(text.strip().lower())
-    if not found or not (number := float(found[1].replace(",", "."))):
-        raise ValueError(f"“{text.strip()}” is not a length; type a number of µm, such as 0.11.")
-    return number * _UM_IN.get(found[2], 1)
 
 
 def pixel_size_from_line(start_px: Point, end_px: Point, length_um: float) -> float:
