@@ -136,7 +136,7 @@ class Segmentation:
     rejected: tuple[Cell, ...] = ()
     """Objects of a white cell's size that the cell network turned away; they are in no layer."""
     hidden: NDArray[np.uint8] | None = None
-    """Where the picture has a dark rim: a small image that spans it, above 0 on the rim."""
+    """A small image that spans the frame, above 0 on a dark rim or plain margin; None if none."""
 
 
 @dataclass(frozen=True, eq=False)

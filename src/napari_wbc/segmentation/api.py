@@ -6,6 +6,7 @@ from dataclasses import replace
 from numbers import Real
 from typing import TypeAlias
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_wbc import heap
@@ -19,6 +20,7 @@ from napari_wbc.segmentation.papers.lin2018 import segment_lin2018
 from napari_wbc.segmentation.papers.zhang2014 import segment_zhang2014
 from napari_wbc.segmentation.refined import segment_refined, type_cell
 from napari_wbc.segmentation.survey.field import Field
+from napari_wbc.segmentation.survey.margins import picture_box, step_with_margins, with_margins
 from napari_wbc.segmentation.survey.usability import UnusableFieldError
 from napari_wbc.segmentation.template import BUILT_IN, Template
 from napari_wbc.segmentation.transfer import Palette, transfer_colors
@@ -137,12 +139,16 @@ def _run(
         raise ValueError(f"There is no method {method!r}; choose one of {', '.join(Method)}.")
     frame, palette = _frame(image, pixel_size_um), _template(template)
     heap.keep_room_for_a_frame()
+    box = picture_box(frame.rgb)
     try:
-        field = checked_survey(frame)
+        field = checked_survey(replace(frame, rgb=np.ascontiguousarray(frame.rgb[box])))
     except UnusableFieldError as error:
         nucleus, cytoplasm, rbc = (empty_labels(frame.rgb.shape[:2]) for _ in range(3))
         return Segmentation(nucleus, cytoplasm, rbc, reason=str(error))
-    return replace(_PIPELINES[Method(method)](field, palette, steps), hidden=field.glass.hidden)
+    result = replace(_PIPELINES[Method(method)](field, palette, steps), hidden=field.glass.hidden)
+    if steps is not None:
+        steps[:] = (step_with_margins(step, box, frame.rgb.shape) for step in steps)
+    return with_margins(result, box, frame.rgb.shape)
 
 
 def _frame(image: ArrayLike | Frame, pixel_size_um: float | None) -> Frame:

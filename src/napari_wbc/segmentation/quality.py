@@ -5,6 +5,7 @@ import statistics
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from napari_wbc.segmentation import shapes
 from napari_wbc.segmentation.sharpness import blur_px
@@ -82,17 +83,26 @@ def thickness(rgb: RGB, segmentation: Segmentation) -> float:
 
 
 def within_rim(segmentation: Segmentation) -> tuple[slice, slice]:
-    """A large rectangle of the frame that no rim hides."""
+    """A large rectangle of the frame that no rim or margin hides."""
     shape = np.array(segmentation.rbc.shape)
     first, last = np.zeros(2), shape
     if (hidden := segmentation.hidden) is not None:
         clear = np.pad(shapes.as_mask(hidden == 0), 1)
-        depth = cv2.distanceTransform(clear, cv2.DIST_C, 3)[1:-1, 1:-1]
-        _, reach, _, (col, row) = cv2.minMaxLoc(depth)
-        middle, zoom = np.array([row, col]) + 0.5, shape / hidden.shape
-        first, last = (middle - reach + 1) * zoom, (middle + reach - 1) * zoom
-    (top, left), (bottom, right) = first.astype(int).tolist(), last.astype(int).tolist()
+        _, reach, _, (col, row) = cv2.minMaxLoc(cv2.distanceTransform(clear, cv2.DIST_C, 3))
+        # The largest square, made as wide and then as high as it can be.
+        rows = slice(row - int(reach) + 1, row + int(reach))
+        cols = _run_through(clear[rows].all(axis=0), col)
+        rows = _run_through(clear[:, cols].all(axis=1), row)
+        first, last = (np.array([[rows.start, cols.start], [rows.stop, cols.stop]]) - 1) * (
+            shape / hidden.shape
+        )
+    (top, left), (bottom, right) = np.ceil(first).astype(int).tolist(), last.astype(int).tolist()
     return slice(top, max(bottom, top + 1)), slice(left, max(right, left + 1))
+
+
+def _run_through(clear: NDArray[np.bool_], index: int) -> slice:
+    """The run of true values round an index. Both ends of `clear` are false."""
+    return slice(index + 1 - int(clear[index::-1].argmin()), index + int(clear[index:].argmin()))
 
 
 def _ranked(values: shapes.Gray, share: float) -> float:

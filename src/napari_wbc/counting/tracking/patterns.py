@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_wbc.counting.places import Transform
-from napari_wbc.segmentation.shapes import Gray, blur
+from napari_wbc.segmentation.shapes import Gray, Mask, blur
+from napari_wbc.segmentation.windows import Window
 from napari_wbc.types import RGB
 
 SKETCH_RBC_PX = 5
@@ -26,8 +27,8 @@ _MIN_CONTRAST = 0.003
 _LOG = np.log(np.arange(256, dtype=np.float32) + 20)
 
 
-def sketch_of(rgb: RGB, step_px: float) -> NDArray[np.uint8]:
-    """The green channel, one pixel for each `step_px`; 0 stands for no light at all."""
+def sketch_of(rgb: RGB, step_px: float, hidden: Mask | None = None) -> NDArray[np.uint8]:
+    """The green channel, one pixel for each `step_px`; 0 where it is unlit or `hidden`."""
     zoom, shrink = _OVERSAMPLING / step_px, 1 / _OVERSAMPLING
     if min(rgb.shape[:2]) < 2 * step_px:
         return np.zeros((1, 1), np.uint8)
@@ -36,6 +37,9 @@ def sketch_of(rgb: RGB, step_px: float) -> NDArray[np.uint8]:
     small = cv2.resize(fine[:rows, :cols], None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
     red, green, blue = cv2.split(small)
     lit = np.maximum(red, blue) > _UNLIT * green.max()
+    if hidden is not None:
+        bottom, right = (round(side * step_px) for side in lit.shape)
+        lit &= Window(0, 0, bottom, right, lit.shape).sample_overview(hidden, rgb.shape) == 0
     return np.asarray(np.maximum(green, 1) * lit, np.uint8)
 
 

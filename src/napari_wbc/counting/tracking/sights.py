@@ -88,7 +88,7 @@ class Eye:
             self._steps_px.append(seen_px / SKETCH_RBC_PX)
         step_px = self._steps_px[-1] if self._steps_px else _USUAL_RBC_PX / SKETCH_RBC_PX
         rbc_px = statistics.median(self._recent_px or [step_px * SKETCH_RBC_PX])
-        sketch = sketch_of(frame.rgb, step_px)
+        sketch = sketch_of(frame.rgb, step_px, segmentation.hidden)
         return Sight(
             frame,
             segmentation,

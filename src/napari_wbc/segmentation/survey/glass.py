@@ -11,9 +11,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_wbc.segmentation.shapes import Mask, as_mask, morph
+from napari_wbc.segmentation.shapes import Gray, Mask, as_mask, morph
 from napari_wbc.segmentation.stains import median
 from napari_wbc.segmentation.survey import rim
+from napari_wbc.segmentation.survey.margins import plain_areas
 from napari_wbc.segmentation.windows import Window
 from napari_wbc.types import RGB
 
@@ -46,7 +47,7 @@ class Glass:
     """A small image that spans the frame."""
     frame_shape: tuple[int, int]
     hidden: Mask | None = None
-    """Of the same size as `colors`: 255 where the rim of the field of view hides the slide."""
+    """Of the same size as `colors`: 255 where a rim or a plain margin hides the slide."""
 
     def flatten(self, rgb: RGB, window: Window, *, average: bool = False) -> RGB:
         """Sample a window of the frame, with its glass made an even, neutral `GLASS_LEVEL`."""
@@ -68,32 +69,47 @@ class Glass:
 def find_glass(rgb: RGB) -> Glass:
     """Fit a smooth surface to the brightest colours of the field."""
     small = _shrunk(rgb)
-    if rim.has_dark_corner(small) and (glass := _glass_within_rim(rgb)):
+    plain = plain_areas(rgb)
+    if rim.has_dark_corner(small) and (glass := _glass_within_rim(rgb, plain)):
         return glass
+    if plain is not None:
+        overview = Window(0, 0, rgb.shape[0], rgb.shape[1], plain.shape).sample(rgb, average=True)
+        light = _light_in(overview, 1 - plain, plain == 0)
+        return Glass(_as_light(light), (rgb.shape[0], rgb.shape[1]), plain * np.uint8(255))
     surface = _fit(small, np.ones(_TILES**2, bool))
     colors = np.exp(_quadratic_terms(_MAP_PX) @ surface).reshape(_MAP_PX, _MAP_PX, 3)
     return Glass(_as_light(colors), (rgb.shape[0], rgb.shape[1]))
 
 
-def _glass_within_rim(rgb: RGB) -> Glass | None:
+def _glass_within_rim(rgb: RGB, plain: Mask | None) -> Glass | None:
     window = Window.whole(rgb.shape, min(1, _RIM_MAP_PX / max(rgb.shape)))
     overview = window.sample(rgb, average=True)
-    if (distance := rim.distance_from_rim(overview)) is None:
+    blank = np.zeros(window.shape, bool)
+    if plain is not None:
+        blank = window.sample_overview(plain * np.uint8(255), rgb.shape) > 127
+    if (distance := rim.distance_from_rim(overview, blank)) is None:
         return None
-    clear = as_mask(rim.is_clear_of_rim(distance))
+    if not (clear := rim.is_clear_of_rim(distance) & ~blank).any():
+        return None
+    light = _light_in(overview, as_mask(clear), distance > 0)
+    shares, hidden = rim.fading(np.divide(overview, light, dtype=np.float32), distance)
+    hidden = (hidden | blank) * np.uint8(255)
+    return Glass(_as_light(light * shares), (rgb.shape[0], rgb.shape[1]), hidden)
+
+
+def _light_in(overview: RGB, clear: Mask, lit: NDArray[np.bool_]) -> Gray:
+    """The glass's colour at each pixel, fitted where it is `clear` and true where it is `lit`."""
     left, top, width, height = cv2.boundingRect(clear)
     box = np.s_[top : top + height, left : left + width]
-    lit = cv2.resize(clear[box], (_TILES, _TILES), interpolation=cv2.INTER_AREA).ravel() > 0
-    surface = _fit(_shrunk(overview[box]), lit)
-    rows, cols = np.indices(window.shape).reshape(2, -1) + 0.5
+    shares = cv2.resize(clear[box].astype("f4"), (_TILES, _TILES), interpolation=cv2.INTER_AREA)
+    surface = _fit(_shrunk(overview[box] * clear[box][..., None]), shares.ravel() >= shares.max() / 2)
+    rows, cols = np.indices(clear.shape).reshape(2, -1) + 0.5
     terms = _terms_at((rows - top) / height, (cols - left) / width)
     # A product this large would leave BLAS's threads spinning on the other cores.
     levels = np.einsum("pt,tc->pc", terms, surface).reshape(overview.shape)
-    # Far outside the opening the surface means nothing, and must only stay finite.
-    levels = levels.clip(levels[distance > 0].min(axis=0), levels[distance > 0].max(axis=0))
-    light = np.exp(levels, dtype=np.float32)
-    shares, hidden = rim.fading(np.divide(overview, light, dtype=np.float32), distance)
-    return Glass(_as_light(light * shares), (rgb.shape[0], rgb.shape[1]), hidden * np.uint8(255))
+    # Far outside, the surface means nothing and must only stay finite.
+    levels = levels.clip(levels[lit].min(axis=0), levels[lit].max(axis=0))
+    return np.asarray(np.exp(levels, dtype=np.float32))
 
 
 def _shrunk(image: RGB) -> RGB:

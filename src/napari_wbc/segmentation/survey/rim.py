@@ -25,8 +25,8 @@ def has_dark_corner(small: RGB) -> bool:
     return bool(small[_CORNERS].max(axis=1).min() < _DARK * small.max())
 
 
-def distance_from_rim(overview: RGB) -> Gray | None:
-    """In pixels, and 0 on the surround. None where there is no surround."""
+def distance_from_rim(overview: RGB, plain: NDArray[np.bool_]) -> Gray | None:
+    """In pixels, and 0 on the surround. None where there is none but the `plain` margins."""
     brightest, darkest = overview.max(axis=2), overview.min(axis=2)
     light = np.percentile(brightest, 99)
     dark = as_mask((brightest < _DARK * light) & (brightest - darkest < _GRAY * light))
@@ -40,7 +40,7 @@ def distance_from_rim(overview: RGB) -> Gray | None:
     # The opening is convex, so a dark cell on its rim is inside it.
     hull = cv2.convexHull(cv2.findNonZero(as_mask(ids == shapes.areas(ids, count).argmax())))
     opening = np.asarray(cv2.fillConvexPoly(np.zeros_like(lit), hull, 1), np.uint8)
-    if 1 - opening.mean() < _MIN_SURROUND:
+    if ((opening == 0) & ~plain).mean() < _MIN_SURROUND:
         return None
     return np.asarray(cv2.distanceTransform(opening, cv2.DIST_L2, cv2.DIST_MASK_PRECISE), "f4")
 
