@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_wbc.segmentation.cells.atypical import pale_nuclei, pyknotic_nuclei
 from napari_wbc.segmentation.cells.patches import Lobe, find_patches, lobes_in, without_cytoplasm
 from napari_wbc.segmentation.compiled import compiled
 from napari_wbc.segmentation.shapes import Mask
@@ -20,6 +21,8 @@ from napari_wbc.segmentation.survey.field import Field
 
 # Lengths are in red-cell diameters, areas in red-cell areas.
 _MIN_AREA = 0.25
+# A candidate this large and this purple is a nucleus, and not a darker part of a pale one.
+_CLEAR_AREA, _CLEAR_SCORE = 0.3, 1.5
 # The lobes of one cell lie this close to each other, and within a circle this wide.
 _LOBE_GAP, _LOBES_SPAN = 0.55, 2.0
 
@@ -34,6 +37,8 @@ class Candidate:
     """The nuclear score that its most purple quarter reaches."""
     area: float
     """Of its dark part, without halo or cytoplasm, in red-cell areas."""
+    pyknotic: bool = False
+    """True for a round, nearly black spot in cytoplasm, which may be a nucleus however small."""
 
     @classmethod
     def at(cls, field: Field, pixels: NDArray[np.intp]) -> Self:
@@ -49,11 +54,41 @@ class Candidate:
         return np.asarray((self.points.min(axis=0) + self.points.max(axis=0)) / 2)
 
 
-def find_nuclei(field: Field, nuclear: Mask, corner: Sequence[int] = (0, 0)) -> list[Candidate]:
+def find_nuclei(
+    field: Field, nuclear: Mask, corner: Sequence[int] | None = None
+) -> list[Candidate]:
     """Group the working pixels of nuclear colour into candidates, from top to bottom.
 
-    `nuclear` may be a part of the working image that starts at `corner`.
+    `nuclear` may be a part of the working image that starts at `corner`. If it is all of it, the
+    pale and the black nuclei that it lacks are added.
     """
+    if corner is not None:
+        return _group(field, nuclear, corner)
+    found = _group(field, nuclear, (0, 0))
+    taken = np.zeros_like(nuclear)
+    for candidate in found:
+        if candidate.area >= _CLEAR_AREA and candidate.score >= _CLEAR_SCORE:
+            taken[tuple(field.window.locate(candidate.points).T)] = 1
+    added = np.zeros_like(nuclear)
+    atypical = []
+    for pixels in pyknotic_nuclei(field):
+        if taken[tuple(pixels.T)].mean() < 0.5:
+            added[tuple(pixels.T)] = 1
+            atypical.append(replace(_whole(field, pixels), pyknotic=True))
+    for pixels in pale_nuclei(field, taken | added):
+        added[tuple(pixels.T)] = 1
+        atypical.append(_whole(field, pixels))
+    if not atypical:
+        return found
+    kept = (c for c in found if added[tuple(field.window.locate(c.points).T)].mean() < 0.5)
+    return sorted([*kept, *atypical], key=lambda candidate: candidate.points[:, 0].min())
+
+
+def _whole(field: Field, pixels: NDArray[np.intp]) -> Candidate:
+    return replace(Candidate.at(field, pixels), area=len(pixels) / RBC_AREA_PX)
+
+
+def _group(field: Field, nuclear: Mask, corner: Sequence[int]) -> list[Candidate]:
     lobes = []
     for patch in find_patches(nuclear, np.asarray(corner)):
         bare = without_cytoplasm(field, patch) if patch.is_crowd else ()

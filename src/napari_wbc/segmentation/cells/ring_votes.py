@@ -8,7 +8,7 @@ import numpy as np
 from napari_wbc.segmentation import shapes
 from napari_wbc.segmentation.compiled import compiled
 from napari_wbc.segmentation.shapes import Gray
-from napari_wbc.segmentation.survey.field import WORKING_RBC_PX as RBC_PX
+from napari_wbc.segmentation.survey.scale import WORKING_RBC_PX as RBC_PX
 
 # A slope this gentle is noise. Anything steeper votes in full, like the faint rim of a cell that
 # lies on another.

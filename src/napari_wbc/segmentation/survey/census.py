@@ -1,6 +1,6 @@
 """A first look at a field, before its scale is known: how large are its cells, and what colour?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -9,11 +9,14 @@ from numpy.typing import NDArray
 from napari_wbc.segmentation import shapes
 from napari_wbc.segmentation.shapes import Gray, Mask
 from napari_wbc.segmentation.stains import (
+    HUE_STEP,
     MIN_DENSITY,
+    hue_distance,
     is_black,
     median,
     nuclear_score,
     purple,
+    purple_share,
     weighted_quantile,
 )
 from napari_wbc.segmentation.survey.discs import Discs, radius_in_a_crowd, widen_to_cell
@@ -31,7 +34,7 @@ _SCARCE = 4
 # stands clear with the second.
 _MIN_SUPPORT, _CLEAR_SUPPORT = 0.25, 0.55
 # In red-cell diameters.
-_LARGEST_WBC, _LARGEST_CLUMP = 3.0, 5.0
+_LARGE, _LARGEST_WBC, _LARGEST_CLUMP = 1.3, 3.0, 5.0
 # With no red cell to compare nuclei with, this share of the white cell's density stands in.
 _STAND_IN = 0.15
 # Pale centres are round. The gaps between touching cells have corners.
@@ -43,7 +46,9 @@ _NUCLEAR_SHARE = 0.15
 # Some stains make red cells as purple as nuclei, but then they fill the field. Up to this many
 # discs are a crop, in which this purple is a white cell's; twice this, if another is plainly one.
 NUCLEAR_PURPLE, _FEW = 0.3, 8
-_EXAMPLES = 3
+# Discs further apart than this many of their radii are not the lobes of one nucleus.
+_SCATTERED = 6
+_SEVERAL, _EXAMPLES = 3, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +65,15 @@ class Census:
     """The share of the stained area that whole, round cells explain."""
     rbc_examples: tuple[NDArray[np.float32], ...] = ()
     """The (row, col) of a few typical red cells."""
+    has_pallor: bool = False
+    """Whether two or more of them, and at least a third, have a pale centre."""
+    if_white_are_red: "Census | None" = None
+    """With several white cells and hardly a red one: the census that takes them for red cells."""
+
+    @property
+    def has_red_cells(self) -> bool:
+        """Whether several whole ones were measured."""
+        return self.rbc_evidence >= _SCARCE
 
 
 def take_census(rgb: RGB, glass: Glass, white_above: float = np.inf) -> Census:
@@ -83,7 +97,7 @@ def take_census(rgb: RGB, glass: Glass, white_above: float = np.inf) -> Census:
             break
         window = _closer(window, _most_like_a_monolayer(stained), rgb.shape)
     wider = _wider(window, rgb.shape)
-    if census.rbc_evidence >= _SCARCE or wider.slices == window.slices:
+    if census.has_red_cells or wider.slices == window.slices:
         return census
     second, _ = _look(rgb, glass, wider, white_above)
     return max(census, second, key=lambda look: look.rbc_evidence)
@@ -149,7 +163,6 @@ def _count(density: Gray, stained: Mask, window: Window, white_above: float) -> 
     if not len(centers):
         return Census(None, np.zeros(3, np.float32), 0.0, None, 0.0)
     round_share = float(np.pi * weights.sum() / np.count_nonzero(stained))
-    to_diameter = 2 * _MEAN_OVER_NARROW / window.zoom
     colors = np.sort(discs.samples, axis=1)[:, discs.samples.shape[1] // 2]
     white = _are_white(discs, colors) | (purple(colors) > white_above)
     red = ~white & (discs.support >= _MIN_SUPPORT)
@@ -165,45 +178,77 @@ def _count(density: Gray, stained: Mask, window: Window, white_above: float) -> 
             if crowded_radius := radius_in_a_crowd(density, center, radius):
                 # Several white cells that stand clear show how large they are at the least.
                 alone = white & (discs.support > _CLEAR_SUPPORT)
-                if alone.sum() >= _EXAMPLES:
+                if alone.sum() >= _SEVERAL:
                     least = weighted_quantile(radii[alone], weights[alone], 0.5)
                     crowded_radius = max(crowded_radius, least)
                 radius, red = crowded_radius, red & (radii < crowded_radius)
             red &= radii > radius / _LARGEST_WBC
             red &= (discs.support > _CLEAR_SUPPORT) | discs.cut_by_edge(stained.shape)
-        wbc_diameter_px = radius * to_diameter
-    if not red.any():
-        return Census(
-            None, _STAND_IN * colors[main] * white.any(), 0.0, wbc_diameter_px, round_share
-        )
+        wbc_diameter_px = _diameter_px(radius, window)
+    census = Census(None, _STAND_IN * colors[main] * white.any(), 0.0, None, round_share)
+    if red.any():
+        census = _red_cell_census(discs, colors, red, window, round_share)
+    dark = white & (discs.support >= _MIN_SUPPORT) & (radii > radii[main] / 2)
+    if census.rbc_evidence < 1 and _are_scattered(discs, dark):
+        other = _red_cell_census(discs, colors, dark, window, round_share)
+        census = replace(census, if_white_are_red=other)
+    return replace(census, wbc_diameter_px=wbc_diameter_px)
 
-    alike = _commonest(radii, weights * red)
-    shares = weights[alike] / weights[alike].sum()
-    best = centers[alike][np.argsort(-shares, kind="stable")[:_EXAMPLES]]
+
+def _red_cell_census(
+    discs: Discs, colors: Gray, red: NDArray[np.bool_], window: Window, round_share: float
+) -> Census:
+    """The size and colour of the commonest of the `red` discs."""
+    alike = _commonest(discs.radii, discs.weights * red)
+    shares = discs.weights[alike] / discs.weights[alike].sum()
+    best = discs.centers[alike][np.argsort(-shares, kind="stable")[:_EXAMPLES]]
     return Census(
-        float(shares @ radii[alike]) * to_diameter,
+        _diameter_px(float(shares @ discs.radii[alike]), window),
         shares @ colors[alike],
         float((discs.support[alike] ** 2).sum()),
-        wbc_diameter_px,
+        None,
         round_share,
         tuple(window.in_frame(np.array([best.real, best.imag], np.intp).T)),
+        bool(discs.has_pallor[alike].sum() >= max(2, alike.sum() / 3)),
     )
+
+
+def _diameter_px(radius: float, window: Window) -> float:
+    return radius * 2 * _MEAN_OVER_NARROW / window.zoom
 
 
 def _are_white(discs: Discs, colors: Gray) -> NDArray[np.bool_]:
     """Which discs hold a nucleus, judged against the least purple cells of the field."""
     purples, radii = purple(colors), discs.radii
-    red_cell = colors[np.argmax(purples == weighted_quantile(purples, discs.weights, 0.2))]
-    white = (nuclear_score(discs.samples, red_cell) > 1).mean(axis=1) >= _NUCLEAR_SHARE
-    if np.count_nonzero(radii > radii.max() / 2) <= _FEW:
+    votes = discs.support * radii * (radii > radii.max() / _LARGEST_CLUMP)
+    red_cell = colors[np.argmax(purples == weighted_quantile(purples, votes, 0.2))]
+    nuclear = nuclear_score(discs.samples, red_cell) > 1
+    large = radii > radii.max() / 2
+    is_crop = large.sum() <= _FEW and not _are_scattered(discs, large & (purples > NUCLEAR_PURPLE))
+    if not is_crop:
+        # Where red cells are purple, the darker ones are more so, but in the same hue.
+        nuclear &= purple_share(discs.samples) > purple_share(red_cell) + HUE_STEP
+    white = nuclear.mean(axis=1) >= _NUCLEAR_SHARE
+    if is_crop:
         alone = not white[radii >= 0.6 * radii.max()].any()
         white |= purples > (NUCLEAR_PURPLE if alone else 2 * NUCLEAR_PURPLE)
-    elif white.sum() >= _FEW / 2:
-        # With no red cell in view, the palest white cell has been taken for one.
-        large = ~white & (radii > 0.8 * np.median(radii[white]))
-        if 3 * large.sum() <= white.sum():
-            white |= large & (purples > 0.6 * NUCLEAR_PURPLE)
-    return np.asarray(white)
+    return white | _are_large_and_odd(discs, colors, ~white & (radii > radii.max() / _LARGEST_WBC))
+
+
+def _are_scattered(discs: Discs, chosen: NDArray[np.bool_]) -> bool:
+    """Whether the chosen discs are several, and too far apart to be the lobes of one nucleus."""
+    if chosen.sum() < _SEVERAL:
+        return False
+    centers = discs.centers[chosen]
+    return bool(np.abs(centers[:, None] - centers).max() > _SCATTERED * discs.radii[chosen].max())
+
+
+def _are_large_and_odd(discs: Discs, colors: Gray, among: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Which are much larger than most of these, and of another hue, as a smudge cell is."""
+    if among.sum() < _SEVERAL:
+        return np.zeros_like(among)
+    unlike = np.abs(hue_distance(colors, median(colors[among]))) > 2 * HUE_STEP
+    return np.asarray(unlike & (discs.radii > _LARGE * median(discs.radii[among])))
 
 
 def _commonest(radii: Gray, weights: NDArray[np.floating]) -> NDArray[np.bool_]:

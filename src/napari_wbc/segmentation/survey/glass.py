@@ -48,12 +48,17 @@ class Glass:
     frame_shape: tuple[int, int]
     hidden: Mask | None = None
     """Of the same size as `colors`: 255 where a rim or a plain margin hides the slide."""
+    gain: float = 1.0
+    """The factor by which `flatten` stretches the contrast of a very pale stain."""
 
     def flatten(self, rgb: RGB, window: Window, *, average: bool = False) -> RGB:
         """Sample a window of the frame, with its glass made an even, neutral `GLASS_LEVEL`."""
         glass = window.sample_overview(self.colors, self.frame_shape)
         part = window.sample(rgb, average=average)
         flat = np.asarray(cv2.divide(part, glass, scale=GLASS_LEVEL), np.uint8)
+        if self.gain != 1:
+            levels = GLASS_LEVEL + self.gain * (np.arange(256) - GLASS_LEVEL)
+            flat = np.asarray(cv2.LUT(flat, levels.clip(0, 255).astype(np.uint8)), np.uint8)
         if self.hidden is not None:
             flat[window.sample_overview(self.hidden, self.frame_shape) > 127] = GLASS_LEVEL
         return flat
@@ -102,7 +107,9 @@ def _light_in(overview: RGB, clear: Mask, lit: NDArray[np.bool_]) -> Gray:
     left, top, width, height = cv2.boundingRect(clear)
     box = np.s_[top : top + height, left : left + width]
     shares = cv2.resize(clear[box].astype("f4"), (_TILES, _TILES), interpolation=cv2.INTER_AREA)
-    surface = _fit(_shrunk(overview[box] * clear[box][..., None]), shares.ravel() >= shares.max() / 2)
+    surface = _fit(
+        _shrunk(overview[box] * clear[box][..., None]), shares.ravel() >= shares.max() / 2
+    )
     rows, cols = np.indices(clear.shape).reshape(2, -1) + 0.5
     terms = _terms_at((rows - top) / height, (cols - left) / width)
     # A product this large would leave BLAS's threads spinning on the other cores.

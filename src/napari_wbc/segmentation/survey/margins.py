@@ -22,9 +22,8 @@ Box: TypeAlias = tuple[slice, slice]
 _PLAIN = 8
 # Compression rings for this many pixels beside an edge.
 _RINGING_PX = 16
-# A margin's edge shows along at least this share of each third of its length. A round cell on
-# plain glass touches only the middle.
-_CUT_SHARE = 0.25
+# An edge that is straight for this share of its length is no cell's.
+_MOSTLY = 0.75
 _SAMPLES, _OVERVIEW_PX = 64, 160
 # An edge is straight if it runs along this share of the overview. No cell's does.
 _STRAIGHT = 0.12
@@ -37,7 +36,8 @@ def picture_box(rgb: RGB) -> Box:
         part = rgb[top:bottom, left:right]
         plain = [_plain_lines(side) for side in _from_each_side(part)]
         if plain[0] + plain[1] >= len(part) or plain[2] + plain[3] >= part.shape[1]:
-            break
+            # Nothing but plain bars is a test pattern, and has no picture inside it.
+            return slice(0, rgb.shape[0]), slice(0, rgb.shape[1])
         # Each edge is judged only along the picture, which may be a small part of the page.
         rows, cols = slice(plain[0], len(part) - plain[1]), slice(plain[2], -plain[3] or None)
         sides = *_from_each_side(part[:, cols])[:2], *_from_each_side(part[rows])[2:]
@@ -72,10 +72,7 @@ def _margin_width(side: RGB, plain: int) -> int:
     """Where the plain rows end in a straight, abrupt edge; 0 if they do not."""
     lines = _sampled(side[plain - 1 : plain + _RINGING_PX + 2])
     steps = np.abs(np.diff(lines, axis=0)).max(axis=2)
-    if steps.shape[1] < _RINGING_PX:
-        return 0
-    thirds = np.sort(steps[:, : steps.shape[1] // 3 * 3].reshape(len(steps), 3, -1))
-    heights = thirds[..., int((1 - _CUT_SHARE) * thirds.shape[2])].min(axis=1)
+    heights = np.sort(steps)[:, int((1 - _MOSTLY) * steps.shape[1])]
     edges = np.flatnonzero(heights > max(_PLAIN, 3 * np.median(heights), heights.max() / 4))
     return plain + int(edges[0]) if len(edges) else 0
 
@@ -85,7 +82,8 @@ def plain_areas(rgb: RGB) -> Mask | None:
     zoom = min(1, _OVERVIEW_PX / max(rgb.shape))
     size = max(1, round(rgb.shape[1] * zoom)), max(1, round(rgb.shape[0] * zoom))
     small = np.asarray(cv2.resize(rgb, size, interpolation=cv2.INTER_NEAREST_EXACT), np.uint8)
-    plain = _outside(picture_box(rgb), rgb.shape, small.shape)
+    margins = _outside(picture_box(rgb), rgb.shape, small.shape)
+    plain = margins.copy()
     square, length = np.ones((3, 3), np.uint8), max(3, round(_STRAIGHT * _OVERVIEW_PX))
     spread = cv2.morphologyEx(small, cv2.MORPH_GRADIENT, square)
     even = cv2.inRange(spread, np.zeros(3), np.ones(3)) & (1 - plain)
@@ -96,14 +94,15 @@ def plain_areas(rgb: RGB) -> Mask | None:
             area = as_mask(ids == label)
             if _has_straight_edges(area, length):
                 plain |= cv2.dilate(area, square, iterations=2)
-    return plain if plain.any() and not plain.all() else None
+    is_picture = np.count_nonzero(plain == 0) > (1 - _MOSTLY) * np.count_nonzero(margins == 0)
+    return plain if is_picture and plain.any() else None
 
 
 def _has_straight_edges(area: Mask, length: int) -> bool:
     edges = as_mask(area[1:] != area[:-1]), as_mask(area.T[1:] != area.T[:-1])
     runs = np.concatenate([runs_of(edge.astype(np.int32, order="C")) for edge in edges])
     lengths = runs[:, 2] - runs[:, 1]
-    return bool(lengths[lengths >= length].sum() > 0.75 * lengths.sum())
+    return bool(lengths[lengths >= length].sum() > _MOSTLY * lengths.sum())
 
 
 def _outside(box: Box, frame_shape: tuple[int, ...], shape: tuple[int, ...]) -> Mask:

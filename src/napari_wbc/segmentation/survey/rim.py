@@ -13,6 +13,8 @@ from napari_wbc.types import RGB
 _DARK, _GRAY = 0.3, 0.12
 # Less than this share of the frame is a speck of dirt.
 _MIN_SURROUND = 0.003
+# Dark cells on the rim take less than the first share of an opening. A tint leaves the second.
+_MAX_DENTS, _KEPT = 0.02, 0.75
 # The light fades over no more than this share of the greatest distance from the rim.
 _SOFT_SHARE = 0.3
 # Light that is dimmer than this, or fades faster from one pixel to the next, cannot be made good.
@@ -32,17 +34,28 @@ def distance_from_rim(overview: RGB, plain: NDArray[np.bool_]) -> Gray | None:
     dark = as_mask((brightest < _DARK * light) & (brightest - darkest < _GRAY * light))
     corners = np.zeros_like(dark)
     corners[_CORNERS] = 1
-    # Opening removes the letters of a label, and the bar beside them.
-    lit = shapes.morph(1 - shapes.parts_touching(dark, corners), cv2.MORPH_OPEN, 5)
-    ids, count = shapes.components(lit)
-    if count < 2:
+    surround = shapes.parts_touching(dark, corners)
+    # Stray light colours parts of the surround, which must leave a solid opening all the same.
+    tinted = shapes.parts_touching(as_mask(overview[..., 1] < _DARK * light), surround)
+    opening, inner = _opening(surround), _opening(tinted)
+    if (inner & tinted).sum() < _MAX_DENTS * inner.sum() and inner.sum() > _KEPT * opening.sum():
+        opening = inner
+    if not opening.any():
         return None
-    # The opening is convex, so a dark cell on its rim is inside it.
-    hull = cv2.convexHull(cv2.findNonZero(as_mask(ids == shapes.areas(ids, count).argmax())))
-    opening = np.asarray(cv2.fillConvexPoly(np.zeros_like(lit), hull, 1), np.uint8)
     if ((opening == 0) & ~plain).mean() < _MIN_SURROUND:
         return None
     return np.asarray(cv2.distanceTransform(opening, cv2.DIST_L2, cv2.DIST_MASK_PRECISE), "f4")
+
+
+def _opening(surround: Mask) -> Mask:
+    """The convex hull of the largest lit part, so that a dark cell on the rim is inside it."""
+    # Opening removes the letters of a label, and the bar beside them.
+    lit = shapes.morph(1 - surround, cv2.MORPH_OPEN, 5)
+    ids, count = shapes.components(lit)
+    if count < 2:
+        return lit
+    hull = cv2.convexHull(cv2.findNonZero(as_mask(ids == shapes.areas(ids, count).argmax())))
+    return np.asarray(cv2.fillConvexPoly(np.zeros_like(lit), hull, 1), np.uint8)
 
 
 def is_clear_of_rim(distance: Gray) -> NDArray[np.bool_]:

@@ -1,8 +1,13 @@
 """The red-cell diameter that every size derives from, and whether a given pixel size is true."""
 
+import math
 from dataclasses import dataclass
 
 from napari_wbc.segmentation.survey.census import Census
+
+WORKING_RBC_PX = 16
+"""Shapes are found at the resolution where a red cell is this many pixels across."""
+WORKING_RBC_AREA_PX = math.pi / 4 * WORKING_RBC_PX**2
 
 RBC_DIAMETER_UM = 7.5
 # From the small cells of iron deficiency to the large ones of B12 deficiency, with a margin.
