@@ -100,11 +100,12 @@ def radius_px(cell: Cell) -> float:
 
 def is_whole(cell: Cell, sight: Sight) -> bool:
     """An outline is only good to a pixel or two, so at the frame's edge the shape decides."""
-    (top, left, bottom, right), (rows, cols) = cell.bbox, sight.frame.rgb.shape[:2]
-    if min(top, left, rows - bottom, cols - right) > _AT_THE_EDGE * sight.rbc_diameter_px:
+    (top, left, bottom, right), (rows, cols) = cell.bbox, sight.picture
+    gap_px = min(top - rows.start, left - cols.start, rows.stop - bottom, cols.stop - right)
+    if gap_px > _AT_THE_EDGE * sight.rbc_diameter_px:
         return not cell.cut_off
     nucleus, cytoplasm = (
-        sum(np.count_nonzero(labels[edge] == (cell.label or -1)) for edge in _EDGES)
+        sum(np.count_nonzero(labels[rows, cols][edge] == (cell.label or -1)) for edge in _EDGES)
         for labels in (sight.segmentation.nucleus, sight.segmentation.cytoplasm)
     )
     # What is left of a cut cell may look round, but it is small.
@@ -114,8 +115,8 @@ def is_whole(cell: Cell, sight: Sight) -> bool:
 
 
 def _margin_px(cell: Cell, sight: Sight) -> float:
-    (row, col), (rows, cols) = cell.centroid, sight.frame.rgb.shape[:2]
-    return float(min(row, col, rows - row, cols - col))
+    (row, col), (rows, cols) = cell.centroid, sight.picture
+    return float(min(row - rows.start, col - cols.start, rows.stop - row, cols.stop - col))
 
 
 def flaw(cell: Cell, sight: Sight) -> float:

@@ -4,6 +4,7 @@ import math
 import statistics
 from collections import deque
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from napari_wbc.counting.details import Refusal
 from napari_wbc.counting.tracking.patterns import SKETCH_RBC_PX, Pattern, sketch_of
 from napari_wbc.segmentation import quality
+from napari_wbc.segmentation.survey.margins import Box, picture_box
 from napari_wbc.types import Frame, Segmentation
 
 # Below this red-cell diameter, in pixels, granules and chromatin are lost: about 30× on a BX51.
@@ -48,6 +50,14 @@ class Sight:
         """Whether it was segmented at a scale so wrong that its outlines mean nothing."""
         seen_px = self.segmentation.rbc_diameter_px or self.rbc_diameter_px
         return _ratio(seen_px, self.rbc_diameter_px) > _MISJUDGED
+
+    @cached_property
+    def picture(self) -> Box:
+        """The rows and columns of the frame that lie inside any plain margins."""
+        rgb = self.frame.rgb
+        if self.segmentation.hidden is None:
+            return slice(0, rgb.shape[0]), slice(0, rgb.shape[1])
+        return picture_box(rgb)
 
     def shows(self, point: complex, radius_px: float) -> bool:
         """Whether a disc lies inside the frame, and clear of any rim."""
