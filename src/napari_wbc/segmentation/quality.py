@@ -5,7 +5,6 @@ import statistics
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from napari_wbc.segmentation import shapes
 from napari_wbc.segmentation.sharpness import blur_px
@@ -91,8 +90,8 @@ def within_rim(segmentation: Segmentation) -> tuple[slice, slice]:
         _, reach, _, (col, row) = cv2.minMaxLoc(cv2.distanceTransform(clear, cv2.DIST_C, 3))
         # The largest square, made as wide and then as high as it can be.
         rows = slice(row - int(reach) + 1, row + int(reach))
-        cols = _run_through(clear[rows].all(axis=0), col)
-        rows = _run_through(clear[:, cols].all(axis=1), row)
+        cols = _run_through(clear[rows].min(axis=0), col)
+        rows = _run_through(clear[:, cols].min(axis=1), row)
         first, last = (np.array([[rows.start, cols.start], [rows.stop, cols.stop]]) - 1) * (
             shape / hidden.shape
         )
@@ -100,8 +99,8 @@ def within_rim(segmentation: Segmentation) -> tuple[slice, slice]:
     return slice(top, max(bottom, top + 1)), slice(left, max(right, left + 1))
 
 
-def _run_through(clear: NDArray[np.bool_], index: int) -> slice:
-    """The run of true values round an index. Both ends of `clear` are false."""
+def _run_through(clear: shapes.Mask, index: int) -> slice:
+    """The run of ones round an index. Both ends of `clear` are 0."""
     return slice(index + 1 - int(clear[index::-1].argmin()), index + int(clear[index:].argmin()))
 
 

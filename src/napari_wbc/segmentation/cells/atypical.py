@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from napari_wbc.segmentation import shapes
 from napari_wbc.segmentation.cells.patches import find_patches
+from napari_wbc.segmentation.compiled import compiled
 from napari_wbc.segmentation.shapes import Gray, Mask, as_mask
 from napari_wbc.segmentation.stains import (
     HUE_STEP,
@@ -19,7 +20,6 @@ from napari_wbc.segmentation.stains import (
     hue_distance,
     median,
     purple,
-    purple_share,
 )
 from napari_wbc.segmentation.survey.field import WORKING_RBC_AREA_PX as RBC_AREA_PX
 from napari_wbc.segmentation.survey.field import WORKING_RBC_PX as RBC_PX
@@ -46,13 +46,13 @@ def pale_nuclei(field: Field, taken: Mask) -> Iterator[NDArray[np.intp]]:
     if field.census.rbc_diameter_px is None:
         return
     density, red_cell = field.coarse_density, field.census.rbc_density
-    green, sample = density[..., 1], density[::3, ::3].reshape(-1, 3)
+    green, stride = density[..., 1], 1 + len(density) // 32
+    sample = density[::stride, ::stride].reshape(-1, 3)
     spread = np.sort(np.abs(hue_distance(sample[sample[:, 1] > red_cell[1] / 2], red_cell)))
     step = max(HUE_STEP, _DEVIATIONS * float(spread[len(spread) // 4]) if len(spread) else 0)
-    unlike = (green > _PALEST) & (purple_share(density) > _PURPLE_SHARE)
-    unlike &= hue_distance(density, red_cell) > step
+    unlike = _unlike(density, red_cell, step)
     near = shapes.morph(_resized(taken, green.shape), cv2.MORPH_DILATE, RBC_PX / 2 + 1)
-    thick = shapes.morph(as_mask(unlike) & (1 - near), cv2.MORPH_OPEN, _PALE_THICKNESS * RBC_PX / 2)
+    thick = shapes.morph(unlike & (1 - near), cv2.MORPH_OPEN, _PALE_THICKNESS * RBC_PX / 2)
     if not thick.any():
         return
     for patch in find_patches(_resized(thick, taken.shape), np.zeros(2, np.intp)):
@@ -63,6 +63,20 @@ def pale_nuclei(field: Field, taken: Mask) -> Iterator[NDArray[np.intp]]:
             at_rim = field.glass.hides_beside(field.window.in_frame(pixels))
             if hue_distance(own, red_cell) > step and not at_rim:
                 yield pixels
+
+
+@compiled
+def _unlike(density: Gray, red_cell: Gray, step: float) -> Mask:
+    """The pixels that are dense and purple, and whose `hue_distance` is above `step`."""
+    own = red_cell / max(red_cell[1], MIN_DENSITY)
+    unlike = np.empty(density.shape[:2], np.uint8)
+    for row in range(density.shape[0]):
+        for col in range(density.shape[1]):
+            red, green, blue = density[row, col, 0], density[row, col, 1], density[row, col, 2]
+            across, down = (red - own[0] * green) / 2, own[2] * green - blue
+            is_purple = (green > _PALEST) & (green - blue > _PURPLE_SHARE * green) & (down > 0)
+            unlike[row, col] = is_purple & (across**2 + down**2 > (step * green) ** 2)
+    return unlike
 
 
 def _resized(mask: Mask, shape: tuple[int, ...]) -> Mask:
@@ -77,18 +91,21 @@ def _glass_beside(field: Field, pixels: NDArray[np.intp]) -> Gray:
     return median(around[np.argsort(around[:, 1], kind="stable")[: len(around) // 10 + 1]])
 
 
-def pyknotic_nuclei(field: Field) -> Iterator[NDArray[np.intp]]:
-    """The working pixels of each round, very dark spot that lies in cytoplasm."""
+def pyknotic_nuclei(field: Field, taken: Mask) -> Iterator[NDArray[np.intp]]:
+    """The working pixels of each round, very dark spot in cytoplasm, outside `taken`."""
     red_cell = field.census.rbc_density[1]
     dark, pale = from_optical_density(
         np.array([red_cell + max(_DARKER, red_cell), red_cell / 3])
     ).tolist()
     green = cv2.extractChannel(field.flat, 1)
-    if not (spots := as_mask(green < dark)).any():
+    spots = as_mask(green < dark)
+    if not cv2.erode(spots & (1 - taken), shapes.disc(1)).any():
         return
     for patch in find_patches(shapes.morph(spots, cv2.MORPH_CLOSE, 3), np.zeros(2, np.intp)):
         pixels = shapes.pixels_of(patch.mask) + patch.corner
         if not _PYKNOTIC_AREAS[0] <= len(pixels) / RBC_AREA_PX <= _PYKNOTIC_AREAS[1]:
+            continue
+        if taken[pixels[:, 0], pixels[:, 1]].mean() >= 0.5:
             continue
         center, radius = cv2.minEnclosingCircle(pixels.astype(np.float32))
         angles = np.linspace(0, 2 * np.pi, 16, endpoint=False)

@@ -71,10 +71,9 @@ def find_nuclei(
             taken[tuple(field.window.locate(candidate.points).T)] = 1
     added = np.zeros_like(nuclear)
     atypical = []
-    for pixels in pyknotic_nuclei(field):
-        if taken[tuple(pixels.T)].mean() < 0.5:
-            added[tuple(pixels.T)] = 1
-            atypical.append(replace(_whole(field, pixels), pyknotic=True))
+    for pixels in pyknotic_nuclei(field, taken):
+        added[tuple(pixels.T)] = 1
+        atypical.append(replace(_whole(field, pixels), pyknotic=True))
     for pixels in pale_nuclei(field, taken | added):
         added[tuple(pixels.T)] = 1
         atypical.append(_whole(field, pixels))

@@ -59,7 +59,7 @@ def local_glass(rgb: RGB, glass: Glass, width_px: float) -> Glass:
     """
     window = Window.whole(rgb.shape, min(1, _OVERVIEW_PX / min(rgb.shape[:2])))
     light = window.sample_overview(glass.colors, rgb.shape).astype(np.float32)
-    relative = shapes.blur(window.sample(rgb, average=True) / light, 0.5)
+    relative = shapes.blur(np.divide(window.sample(rgb, average=True), light, dtype="f4"), 0.5)
     if glass.hidden is not None:
         relative[window.sample_overview(glass.hidden, rgb.shape) > 0] = 0
     radius_px = max(1, round(width_px * window.zoom / 2))

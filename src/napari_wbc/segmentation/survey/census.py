@@ -35,6 +35,8 @@ _SCARCE = 4
 _MIN_SUPPORT, _CLEAR_SUPPORT = 0.25, 0.55
 # In red-cell diameters.
 _LARGE, _LARGEST_WBC, _LARGEST_CLUMP = 1.3, 3.0, 5.0
+# Discs that explain less than this share of the stain may be pieces of cells.
+_PIECES = 0.25
 # With no red cell to compare nuclei with, this share of the white cell's density stands in.
 _STAND_IN = 0.15
 # Pale centres are round. The gaps between touching cells have corners.
@@ -106,7 +108,14 @@ def take_census(rgb: RGB, glass: Glass, white_above: float = np.inf) -> Census:
 def _look(rgb: RGB, glass: Glass, window: Window, white_above: float) -> tuple[Census, Mask]:
     density = optical_density(glass.flatten(rgb, window))
     stained = _stained(density, white_above)
-    return _count(density, stained, window, white_above), stained
+    census = _count(density, stained, window, white_above)
+    if census.has_red_cells and (census.round_share < _PIECES or not _is_resolved(census, window)):
+        # The pale part of a target cell or a stomatocyte is not round, and is left as a hole.
+        filled = shapes.fill_holes(stained)
+        second = _count(density, filled, window, white_above)
+        if second.has_red_cells and second.round_share > _LARGE * census.round_share:
+            return second, filled
+    return census, stained
 
 
 def _is_resolved(census: Census, window: Window) -> bool:
@@ -232,7 +241,8 @@ def _are_white(discs: Discs, colors: Gray) -> NDArray[np.bool_]:
     if is_crop:
         alone = not white[radii >= 0.6 * radii.max()].any()
         white |= purples > (NUCLEAR_PURPLE if alone else 2 * NUCLEAR_PURPLE)
-    return white | _are_large_and_odd(discs, colors, ~white & (radii > radii.max() / _LARGEST_WBC))
+    others = ~white & (radii > radii.max() / _LARGEST_WBC)
+    return np.asarray(white | _are_large_and_odd(discs, colors, others))
 
 
 def _are_scattered(discs: Discs, chosen: NDArray[np.bool_]) -> bool:

@@ -5,7 +5,7 @@ lines.
 """
 
 from dataclasses import replace
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import cv2
 import numpy as np
@@ -86,14 +86,14 @@ def plain_areas(rgb: RGB) -> Mask | None:
     plain = margins.copy()
     square, length = np.ones((3, 3), np.uint8), max(3, round(_STRAIGHT * _OVERVIEW_PX))
     spread = cv2.morphologyEx(small, cv2.MORPH_GRADIENT, square)
-    even = cv2.inRange(spread, np.zeros(3), np.ones(3)) & (1 - plain)
+    even = np.asarray(cv2.inRange(spread, np.zeros(3), np.ones(3)), np.uint8) & (1 - plain)
     if np.count_nonzero(even) >= length:
-        ids, count = shapes.components(np.asarray(even, np.uint8))
+        ids, count = shapes.components(even)
         areas = shapes.areas(ids, count)
         for label in np.flatnonzero(areas >= max(length, areas.max() // 8)):
             area = as_mask(ids == label)
             if _has_straight_edges(area, length):
-                plain |= cv2.dilate(area, square, iterations=2)
+                plain[cv2.dilate(area, square, iterations=2) > 0] = 1
     is_picture = np.count_nonzero(plain == 0) > (1 - _MOSTLY) * np.count_nonzero(margins == 0)
     return plain if is_picture and plain.any() else None
 
@@ -133,7 +133,7 @@ def with_margins(result: Segmentation, box: Box, frame_shape: tuple[int, ...]) -
     widths = (top, frame_shape[0] - box[0].stop), (left, frame_shape[1] - box[1].stop)
 
     def padded(labels: Labels) -> Labels:
-        return np.pad(labels, widths)
+        return cast("Labels", np.pad(labels, widths))
 
     def moved(cell: Cell) -> Cell:
         (row, col), (first_row, first_col, end_row, end_col) = cell.centroid, cell.bbox

@@ -18,7 +18,7 @@ from napari_wbc.segmentation.stains import (
     purple,
 )
 from napari_wbc.segmentation.survey.background import is_mostly_pale
-from napari_wbc.segmentation.survey.census import NUCLEAR_PURPLE, Census
+from napari_wbc.segmentation.survey.census import Census
 from napari_wbc.segmentation.survey.glass import Glass, optical_density
 from napari_wbc.segmentation.survey.scale import WORKING_RBC_AREA_PX, WORKING_RBC_PX, Scale
 from napari_wbc.segmentation.windows import Window
@@ -41,6 +41,8 @@ _ROUND_IN_CROP, _ROUND_IN_FIELD, _MANY_CELLS = 0.005, 0.06, 25
 _ROUND_ALONE = 0.17
 # Red cells of any colour share one hue: nine pixels in ten lie within this angle of it, in radians.
 _ONE_HUE = 0.2
+# So is a solid purple area of this many red cells' squares.
+_NUCLEUS = 0.2
 # A red cell wins this share of a ring's votes, and such cells cover this share of the stain.
 _RING, _RINGED_SHARE = 0.6, 0.1
 # Stained plasma is paler than any nucleus, and spoils a field from this share of its stain.
@@ -112,8 +114,9 @@ def check_smear(
         )
     if is_usual and glass.gain == 1:
         return scale
-    nuclei = np.count_nonzero(dyed & (purple(channels.T) > NUCLEAR_PURPLE)) * cells_per_sample
-    if nuclei < 0.5 and (is_dust or not _has_round_cells(rgb, glass, census, scale)):
+    nuclear = shapes.as_mask((purple(density) > 2 * _STAINED) & (density[..., 1] > density[..., 0]))
+    nuclei = np.count_nonzero(shapes.morph(nuclear, cv2.MORPH_OPEN, 3)) * cells_per_sample
+    if nuclei < _NUCLEUS and (is_dust or not _has_round_cells(rgb, glass, census, scale)):
         raise refusal
     return scale
 
@@ -147,7 +150,8 @@ def _has_round_cells(rgb: RGB, glass: Glass, census: Census, scale: Scale) -> bo
     window = Window.whole(rgb.shape, WORKING_RBC_PX / scale.rbc_diameter_px)
     green = absorbed(optical_density(glass.flatten(rgb, window))[..., 1], census.rbc_density)
     rings = len(shapes.peaks(ring_votes(green), WORKING_RBC_PX / 3, _RING))
-    return rings > 1 and rings * WORKING_RBC_AREA_PX > _RINGED_SHARE * np.count_nonzero(green > 0.5)
+    stained_px = int(np.count_nonzero(green > 0.5))
+    return rings > 1 and rings * WORKING_RBC_AREA_PX > _RINGED_SHARE * stained_px
 
 
 def _is_hazy(rgb: RGB, glass: Glass, census: Census, scale: Scale) -> bool:
@@ -157,7 +161,7 @@ def _is_hazy(rgb: RGB, glass: Glass, census: Census, scale: Scale) -> bool:
     stained, pale = density[..., 1] > MIN_DENSITY, density[..., 1] < _HAZE_DENSITY
     dyed = stained & (hue_distance(density, census.rbc_density) > 2 * HUE_STEP)
     haze = np.count_nonzero(shapes.morph(shapes.as_mask(dyed & pale), cv2.MORPH_OPEN, 5))
-    return haze > max(np.count_nonzero(dyed & ~pale), _HAZE_SHARE * np.count_nonzero(stained))
+    return bool(haze > max((dyed & ~pale).sum(), _HAZE_SHARE * stained.sum()))
 
 
 def _empty(glass: Glass) -> UnusableFieldError:
