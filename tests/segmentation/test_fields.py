@@ -172,6 +172,17 @@ def test_red_cells_as_purple_as_nuclei_are_red_cells(count):
     assert (result.cells, result.rbc_count) == ((), count)
 
 
+def test_a_few_pale_red_cells_give_the_scale_among_many_white_cells():
+    rgb = np.full((540, 720, 3), GLASS, np.uint8)
+    for index, (row, col) in enumerate(np.ndindex(5, 7)):
+        discs = [(40, (175, 160, 220)), (26, (90, 40, 140))]
+        for radius, color in discs if index % 6 else [(20, (222, 206, 210))]:
+            cv2.circle(rgb, (55 + 100 * col, 60 + 104 * row), radius, color, -1, cv2.LINE_AA)
+    field, found = candidates(cv2.GaussianBlur(rgb, (0, 0), 1))
+    assert field.scale.rbc_diameter_px == pytest.approx(41, rel=0.12)
+    assert len(found) == 29
+
+
 def test_target_cells_give_the_scale():
     rgb = np.full((480, 640, 3), GLASS, np.uint8)
     for row, col in np.ndindex(8, 11):

@@ -4,10 +4,12 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from napari_wbc.segmentation import shapes
 from napari_wbc.segmentation.network.crops import Crop
 from napari_wbc.segmentation.network.reading import read_crop
+from napari_wbc.segmentation.shapes import Gray
 from napari_wbc.segmentation.stains import HUE_STEP, hue_distance, purple
 from napari_wbc.segmentation.survey.census import NUCLEAR_PURPLE
 from napari_wbc.segmentation.survey.field import WORKING_RBC_AREA_PX, Field
@@ -20,19 +22,26 @@ _PALEST_NUCLEUS = 0.45
 _NUCLEUS_PX = 0.3 * WORKING_RBC_AREA_PX / 4
 
 
+def _unlike_red_cells(field: Field, density: Gray) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Which pixels are well stained in another hue than the red cells', and which are orange."""
+    stained = density[..., 1] > NUCLEAR_PURPLE
+    orange = density[..., 2] - density[..., 0] > _ORANGE * density[..., 1]
+    if field.census.rbc_diameter_px is not None:
+        unlike = hue_distance(density, field.census.rbc_density)
+        stained &= np.where(orange, np.abs(unlike), unlike) > 2 * HUE_STEP
+    return stained, orange
+
+
 def is_bgr(field: Field) -> bool:
     """Whether the field's nuclei are orange-red, and are cells once red and blue are exchanged.
 
     An eosinophil's granules are orange too, but its nucleus is denser, or lies outside the frame.
     """
     density = field.coarse_density
-    stained = density[..., 1] > NUCLEAR_PURPLE
-    orange = cv2.transform(density, np.array([[-1, -_ORANGE, 1]])) > 0
-    if np.count_nonzero(stained & orange) < _NUCLEUS_PX:
+    stained, orange = _unlike_red_cells(field, density[::2, ::2])
+    if np.count_nonzero(stained & orange) < _NUCLEUS_PX / 8:
         return False
-    if field.census.rbc_diameter_px is not None:
-        unlike = hue_distance(density, field.census.rbc_density)
-        stained &= np.where(orange, np.abs(unlike), unlike) > 2 * HUE_STEP
+    stained, orange = _unlike_red_cells(field, density)
     white = shapes.morph(shapes.as_mask(stained), cv2.MORPH_OPEN, 3) > 0
     if np.count_nonzero(white & orange) < _NUCLEUS_PX:
         return False

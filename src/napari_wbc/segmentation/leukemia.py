@@ -11,7 +11,7 @@ from napari_wbc.segmentation.network.reading import read_crop
 from napari_wbc.segmentation.stains import purple
 from napari_wbc.segmentation.survey.census import NUCLEAR_PURPLE
 from napari_wbc.segmentation.survey.field import Field, survey
-from napari_wbc.segmentation.survey.scale import choose_scale
+from napari_wbc.segmentation.survey.scale import WBC_DIAMETER, choose_scale
 from napari_wbc.segmentation.survey.usability import UnusableFieldError
 from napari_wbc.segmentation.threads import in_parallel
 from napari_wbc.types import Frame
@@ -47,7 +47,10 @@ def _with_true_red_cells(frame: Frame, field: Field) -> Field:
 
 def _nucleated_share(field: Field) -> float:
     """Of the census's typical red cells. Pale centres settle it without the network."""
-    if field.census.has_pallor:
+    if field.census.is_lobed:
+        # Shrunk to a red cell's size, a granulocyte is no cell to the network.
+        field = field.rescaled(field.scale.rbc_diameter_px / WBC_DIAMETER)
+    elif field.census.has_pallor:
         return 0.0
     crops = [Crop.around(field, place) for place in field.census.rbc_examples]
     return sum(read.call.nucleated for read in in_parallel(read_crop, crops)) / max(len(crops), 1)

@@ -19,7 +19,7 @@ _PURPLE_STEP, _PURPLE_PER_DENSITY = 0.13, 0.3
 # Or it has this much more red than blue density, beyond what a red cell as dense would have.
 _BLUE_STEP = 0.3
 # Or it has this much purple, and is this far from the red cells' hue.
-_UNLIKE = 0.35
+_UNLIKE = 0.38
 
 
 def purple(density: Gray) -> Gray:
@@ -67,8 +67,8 @@ def nuclear_score(density: Gray, red_cell: Gray) -> Gray:
     # Grey dirt is bluer than a pink red cell too, but it is not purple.
     score = np.maximum(score, np.minimum(bluer / _BLUE_STEP, purple(density) / _PURPLE_STEP))
     # However dense the red cells are, no pile of them has another hue.
-    unlike = np.minimum(hue_distance(density, red_cell), purple(density)) / _UNLIKE
-    return np.asarray(np.maximum(score, unlike))
+    unlike = np.minimum(hue_distance(density, red_cell), purple(density))
+    return np.asarray(np.maximum(score, (unlike - _PURPLE_STEP) / (_UNLIKE - _PURPLE_STEP)))
 
 
 def median(values: Gray) -> Gray:

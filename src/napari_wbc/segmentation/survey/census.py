@@ -69,6 +69,8 @@ class Census:
     """The (row, col) of a few typical red cells."""
     has_pallor: bool = False
     """Whether two or more of them, and at least a third, have a pale centre."""
+    is_lobed: bool = False
+    """Whether most of them look like a nucleus in cytoplasm."""
     if_white_are_red: "Census | None" = None
     """With several white cells and hardly a red one: the census that takes them for red cells."""
 
@@ -93,15 +95,21 @@ def take_census(rgb: RGB, glass: Glass, white_above: float = np.inf) -> Census:
             if _is_resolved(census, middle):
                 return census
             window = _closer(middle, _most_like_a_monolayer(stained), rgb.shape)
+    looks = []
     while True:
         census, stained = _look(rgb, glass, window, white_above)
         if window.zoom >= 1 or _is_resolved(census, window):
             break
+        if _is_resolved(census, window, _LARGE) and census.rbc_evidence >= 1:
+            looks.append(census)
         window = _closer(window, _most_like_a_monolayer(stained), rgb.shape)
     wider = _wider(window, rgb.shape)
     if census.has_red_cells or wider.slices == window.slices:
         return census
     second, _ = _look(rgb, glass, wider, white_above)
+    if not census.rbc_evidence + second.rbc_evidence and looks:
+        # The few red cells lie elsewhere, and a rough size is better than none.
+        return looks[-1]
     return max(census, second, key=lambda look: look.rbc_evidence)
 
 
@@ -115,11 +123,18 @@ def _look(rgb: RGB, glass: Glass, window: Window, white_above: float) -> tuple[C
         second = _count(density, filled, window, white_above)
         if second.has_red_cells and second.round_share > _LARGE * census.round_share:
             return second, filled
+    if census.if_white_are_red:
+        # Among many white cells, their cytoplasm sets a level that pale red cells do not reach.
+        faint = _stained(density, NUCLEAR_PURPLE / 3)
+        second = _count(density, faint, window, white_above)
+        if second.rbc_evidence >= 1 and second.round_share > _PIECES:
+            return second, faint
     return census, stained
 
 
-def _is_resolved(census: Census, window: Window) -> bool:
-    return (census.rbc_diameter_px or census.wbc_diameter_px or 0) * window.zoom >= _RESOLVED_PX
+def _is_resolved(census: Census, window: Window, slack: float = 1.0) -> bool:
+    diameter_px = census.rbc_diameter_px or census.wbc_diameter_px or 0
+    return slack * diameter_px * window.zoom >= _RESOLVED_PX
 
 
 def _stained(density: Gray, white_above: float) -> Mask:
@@ -194,13 +209,14 @@ def _count(density: Gray, stained: Mask, window: Window, white_above: float) -> 
             red &= radii > radius / _LARGEST_WBC
             red &= (discs.support > _CLEAR_SUPPORT) | discs.cut_by_edge(stained.shape)
         wbc_diameter_px = _diameter_px(radius, window)
-    census = Census(None, _STAND_IN * colors[main] * white.any(), 0.0, None, round_share)
-    if red.any():
-        census = _red_cell_census(discs, colors, red, window, round_share)
+    no_red = Census(None, _STAND_IN * colors[main] * white.any(), 0.0, None, round_share)
+    census = _red_cell_census(discs, colors, red, window, round_share) if red.any() else no_red
     dark = white & (discs.support >= _MIN_SUPPORT) & (radii > radii[main] / 2)
     if census.rbc_evidence < 1 and _are_scattered(discs, dark):
         other = _red_cell_census(discs, colors, dark, window, round_share)
-        census = replace(census, if_white_are_red=other)
+        # What is left is then a pale white cell or cytoplasm, if it is purple.
+        is_white = purple(census.rbc_density) > NUCLEAR_PURPLE
+        census = replace(no_red if is_white else census, if_white_are_red=other)
     return replace(census, wbc_diameter_px=wbc_diameter_px)
 
 
@@ -219,6 +235,7 @@ def _red_cell_census(
         round_share,
         tuple(window.in_frame(np.array([best.real, best.imag], np.intp).T)),
         bool(discs.has_pallor[alike].sum() >= max(2, alike.sum() / 3)),
+        bool(discs.is_lobed[alike].mean() > 0.5),
     )
 
 

@@ -24,8 +24,8 @@ _NUCLEUS_EDGE = 0.6
 _CROWD, _CELL_OVER_NUCLEUS = 5, 1.35
 # A round nucleus has this share of its rim free, and a clump is no more than this many cells wide.
 _ROUND, _LARGEST_CLUMP = 0.55, 3.0
-# As a share of the density of its rim.
-_PALLOR = 0.9
+# As shares of the density of a rim: a pale centre, and the range round a lobed cell.
+_PALLOR, _LOBED = 0.9, 0.7
 
 _RING = np.exp(2j * np.pi * np.arange(16) / 16)
 _INSIDE = np.concatenate([0.75 * _RING, 0.5 * _RING[::2], 0.2 * _RING[::4]])
@@ -64,6 +64,12 @@ class Discs:
         """Which are paler in the middle than nearly all round it, as only a red cell is."""
         rim = np.sort(self.samples[:, : len(_RING), 1])[:, len(_RING) // 4]
         return np.asarray(self.samples[:, -len(_RING) // 4 :, 1].mean(axis=1) < _PALLOR * rim)
+
+    @property
+    def is_lobed(self) -> NDArray[np.bool_]:
+        """Which are dark and pale by turns round their rim, as a nucleus and its cytoplasm are."""
+        rim = np.sort(self.samples[:, : len(_RING), 1])
+        return np.asarray(rim[:, -3] - rim[:, 2] > _LOBED * rim[:, len(_RING) // 2])
 
     def cut_by_edge(self, shape: tuple[int, ...]) -> NDArray[np.bool_]:
         rows, cols = self.centers.real, self.centers.imag

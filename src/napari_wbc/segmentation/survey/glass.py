@@ -116,7 +116,7 @@ def _light_in(overview: RGB, clear: Mask, lit: NDArray[np.bool_]) -> Gray:
     levels = np.einsum("pt,tc->pc", terms, surface).reshape(overview.shape)
     # Far outside, the surface means nothing and must only stay finite.
     levels = levels.clip(levels[lit].min(axis=0), levels[lit].max(axis=0))
-    return np.asarray(np.exp(levels, dtype=np.float32))
+    return np.asarray(np.exp(levels.clip(0, np.log(1e3)), dtype=np.float32))
 
 
 def _shrunk(image: RGB) -> RGB:
