@@ -5,17 +5,20 @@ NAPARI_WBC_DATA=... uv run python benchmarks/accuracy.py [TABLE...]
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
+import numpy as np
 from ablations import kmeans_without_transfer, zhang_without_transfer
-from disturbances import DISTURBED, lit
+from disturbances import DISTURBED, lit, smudged
 
 import napari_wbc as wbc
+from napari_wbc.classification.blasts import BlastEvidence
 from napari_wbc.evaluation import NORMAL_TYPES, Evaluation, Segmenter, Share, evaluate, read_labeled
 
-METHODS: dict[str, Segmenter] = {f"`{m}`": partial(wbc.segment, method=m) for m in wbc.Method}
+METHODS: dict[str, Segmenter] = {f"`{m}`": partial(wbc.examine, method=m) for m in wbc.Method}
 DEFAULT = METHODS["`refined`"]
 STRANGERS = ("jtsc", "cellavision")
 CASTS = {"none": (1, 1, 1), "cyan": (0.65, 1, 1), "yellow": (1, 0.95, 0.55), "green": (0.7, 1, 0.7)}
@@ -92,50 +95,100 @@ def detection() -> Rows:
         yield name, *map(figure, METHODS.values())
 
 
+def sure_and_wrong(scores: Evaluation) -> Share:
+    return Share.of(bool(s.main_cell) and not (s.right or s.unsure) for s in scores.scores)
+
+
+def sure_and_normal(scores: Evaluation) -> Share:
+    return Share.of(s.called in NORMAL_TYPES and not s.unsure for s in scores.scores)
+
+
+def percent(share: Share) -> str:
+    return f"{share.value:.1%}"
+
+
 def types() -> Rows:
-    yield "Set", "`refined`", "Unsure", "Wrong calls that are unsure", "`lin2018`"
+    figures = ("unsure", "sure and wrong")
+    yield "Set", "`examine`: right", *figures, "`segment`: right", *figures, "`lin2018`: right"
     rows = [("`pbc`, five normal types", "pbc", NORMAL_TYPES)]
-    rows += [(f"`{s}`", s, ()) for s in ("pbc", *STRANGERS, "lmu", "marrow", "bccd", "krd")]
+    rows += [(f"`{s}`", s, ()) for s in ("pbc", "lmu", "marrow", "bccd", "krd", "bcisc", "jtsc")]
     for name, source, only in rows:
-        ours, lin = (scored(method, source) for method in (DEFAULT, METHODS["`lin2018`"]))
-        ours, lin = (ours.of_types(*only), lin.of_types(*only)) if only else (ours, lin)
-        yield name, ours.accuracy, ours.unsure, ours.unsure_of_wrong, lin.accuracy
+        full, live, lin = (
+            scored(method, source).of_types(*only) if only else scored(method, source)
+            for method in (DEFAULT, wbc.segment, METHODS["`lin2018`"])
+        )
+        yield (
+            *(name, full.accuracy, percent(full.unsure), percent(sure_and_wrong(full))),
+            *map(percent, (live.accuracy, live.unsure, sure_and_wrong(live), lin.accuracy)),
+        )
 
 
-def blasts_in_colors_of(source: str) -> Share:
-    """Each of `lmu`'s blasts is moved to another of the set's fields as its template."""
-    templates = []
-    for image in read_labeled(data() / source)[:: 11 if source == "pbc" else 1]:
-        try:
-            templates.append(wbc.Template.from_field(wbc.read_image(image.path)))
-        except ValueError:
-            continue
-    turns = iter(templates * 5)
+def blasts_in_pbc_colors(method: Segmenter) -> Evaluation:
+    """Each of `lmu`'s blasts is moved to another of `pbc`'s fields as its template."""
+    fields = [image for image in read_labeled(data() / "pbc") if image.cell_type == "monocyte"]
+    templates = (wbc.Template.from_field(wbc.read_image(image.path)) for image in fields)
     images = [image for image in read_labeled(data() / "lmu") if image.cell_type == "blast"]
-    return evaluate(
-        images, lambda rgb: wbc.segment(wbc.color_transfer(rgb, template=next(turns)))
-    ).unsure
+    return evaluate(images, lambda rgb: method(wbc.color_transfer(rgb, template=next(templates))))
 
 
-def blasts() -> Rows:
-    yield "", "Share"
-    yield "`lmu`'s blasts that are unsure", scored(DEFAULT, "lmu").of_types("blast").unsure
-    for source in ("pbc", "cellavision"):
-        yield f"the same, in `{source}`'s colours", blasts_in_colors_of(source)
-    yield "`marrow`'s blasts that are unsure", scored(DEFAULT, "marrow").of_types("blast").unsure
-    normal = scored(DEFAULT, "pbc").of_types(*NORMAL_TYPES).scores
-    yield "`pbc`'s normal cells called blasts", Share.of(s.called == "blast" for s in normal)
+def smudge_cells(method: Segmenter, source: str, step: int = 1) -> Evaluation:
+    """The set's lymphocytes, monocytes and blasts, each burst by `smudged`."""
+    images = [
+        replace(image, cell_type="smudge")
+        for image in read_labeled(data() / source)
+        if image.cell_type in ("lymphocyte", "monocyte", "blast")
+    ]
+    rng = np.random.default_rng(0)
+    return evaluate(images[::step], lambda rgb: method(smudged(rgb, rng)))
+
+
+def abnormal() -> Rows:
+    yield "", "`examine`: named", "sure and normal", "`segment`: named", "sure and normal"
+    groups: dict[str, Callable[[Segmenter], Evaluation]] = {
+        "`lmu`'s blasts": lambda method: scored(method, "lmu").of_types("blast"),
+        "the same, in `pbc`'s colours": blasts_in_pbc_colors,
+        "`marrow`'s blasts": lambda method: scored(method, "marrow").of_types("blast"),
+        "`pbc`'s nucleated red cells": lambda method: scored(method, "pbc").of_types("nrbc"),
+        "Smudge cells made from `pbc`": partial(smudge_cells, source="pbc", step=2),
+        "Smudge cells made from `lmu`": partial(smudge_cells, source="lmu"),
+    }
+    for name, group in groups.items():
+        full, live = group(DEFAULT), group(wbc.segment)
+        yield (
+            name,
+            full.accuracy,
+            *map(percent, (sure_and_normal(full), live.accuracy, sure_and_normal(live))),
+        )
+
+
+def alerts(normal: Evaluation, blasts: Evaluation, share: float, draws: int = 500) -> Share:
+    """How many slides of 100 cells raise the blast alert, with this share drawn from `blasts`."""
+    rng, count = np.random.default_rng(0), round(100 * share)
+    pools = [[s.main_cell for s in each.scores if s.main_cell] for each in (normal, blasts)]
+
+    def slide() -> Iterator[wbc.Cell]:
+        for pool, size in zip(pools, (100 - count, count), strict=True):
+            yield from (pool[i] for i in rng.choice(len(pool), size, replace=size > len(pool)))
+
+    return Share.of(BlastEvidence.of(slide()).suggests_blasts for _ in range(draws))
+
+
+def blast_alert() -> Rows:
+    shares = (0, 0.05, 0.1, 0.2)
+    yield "Normal cells of", *(f"{share:.0%} blasts" for share in shares)
+    blasts = scored(DEFAULT, "lmu").of_types("blast")
+    for source in ("pbc", "krd", "bcisc", "jtsc"):
+        normal = scored(DEFAULT, source).of_types(*NORMAL_TYPES)
+        yield f"`{source}`", *(percent(alerts(normal, blasts, share)) for share in shares)
 
 
 def robustness() -> Rows:
-    yield (
-        "Change",
-        *(f"Dice, `{s}`" for s in STRANGERS),
-        *(f"Types, `{s}`" for s in ("pbc", *STRANGERS)),
-    )
+    """Of `pbc`, every fourth image."""
+    yield "Change", *(f"Dice, `{s}`" for s in STRANGERS), "Types, `pbc`", "Types, `jtsc`"
+    some = read_labeled(data() / "pbc")[::4]
     for name, method in {"none": DEFAULT, **DISTURBED}.items():
-        typing = (f"{scored(method, s).accuracy.value:.1%}" for s in ("pbc", *STRANGERS))
-        yield name, *(dices(scored(method, s)) for s in STRANGERS), *typing
+        typing = evaluate(some, method).accuracy, scored(method, "jtsc").accuracy
+        yield name, *(dices(scored(method, s)) for s in STRANGERS), *map(percent, typing)
 
 
 def transfer() -> Rows:
@@ -148,7 +201,10 @@ def transfer() -> Rows:
         yield name, *(dices(scored(method, s)) for s in STRANGERS for method in methods)
 
 
-TABLES = {t.__name__: t for t in (outlines, zhang, detection, types, blasts, robustness, transfer)}
+TABLES = {
+    t.__name__: t
+    for t in (outlines, zhang, detection, types, abnormal, blast_alert, robustness, transfer)
+}
 
 if __name__ == "__main__":
     for title in sys.argv[1:] or TABLES:

@@ -75,7 +75,7 @@ def main(home: Path) -> None:
     for name, how in FIELDS.items():
         rgb, path = tiled_frames(data(), 1, SEED, **how)[0].rgb, home / "field.tif"
         tifffile.imwrite(path, rgb)
-        python_ms = median_ms(partial(wbc.segment, rgb), 5 * CALLS)
+        python_ms = median_ms(partial(wbc.examine, rgb), 5 * CALLS)
         row(name, python_ms, command_ms(home, "segment", path), dock_ms(viewer, dock, rgb))
     viewer.close()
 

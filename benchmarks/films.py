@@ -194,6 +194,7 @@ class Take:
             self.counter.same_slide()
 
     def score(self) -> Score:
+        self.counter.queue.finish()
         truth, rbc_px = self._slide.cells(), self._slide.rbc_px
         middles, extents = (np.array([getattr(c, n) for c in truth]) for n in ("middle", "extent"))
         whole_in = np.zeros(len(truth), int)

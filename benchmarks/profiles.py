@@ -15,11 +15,11 @@ from napari_wbc.counting.cells import VIEW_PX, FieldOfView, View
 from napari_wbc.counting.differential import Differential
 from napari_wbc.counting.places import Link, Transform
 from napari_wbc.counting.profile import Profile
-from napari_wbc.evaluation import read_labeled
+from napari_wbc.evaluation import NORMAL_TYPES, read_labeled
 from napari_wbc.evaluation.scoring import score_image
 
 DRAWS = 20
-REVIEWED = {"jtsc": 100, "cellavision": 25}
+REVIEWED = {"jtsc": 100, "bcisc": 50}
 ONE_SIDED = 10
 FIELD = FieldOfView(1, Link(1, Transform()), 60)
 PICTURE, MASK = np.zeros((VIEW_PX, VIEW_PX, 3), np.uint8), np.zeros((VIEW_PX, VIEW_PX), np.uint8)
@@ -30,7 +30,7 @@ Labeled = list[tuple[str, wbc.Cell | None]]
 def labeled(name: str, split: str) -> Labeled:
     """Each image's type and main cell. An image in which none is found counts as wrong."""
     images = read_labeled(Path(os.environ["NAPARI_WBC_DATA"], name), split)
-    return [(image.cell_type, score_image(image, wbc.segment).main_cell) for image in images]
+    return [(image.cell_type, score_image(image, wbc.examine).main_cell) for image in images]
 
 
 def reviewed(cells: Labeled) -> Differential:
@@ -73,6 +73,17 @@ def one_sided(cells: Labeled) -> None:
         show(f"    after {len(errors)} corrections to it", [outcomes(profile, others)])
 
 
+def swapped_keys() -> None:
+    """One count of normal cells, with the keys of lymphocytes and monocytes exchanged."""
+    cells = [(t, cell) for t, cell in labeled("pbc", "val") if t in NORMAL_TYPES]
+    draw = [cells[i] for i in np.random.default_rng(0).permutation(len(cells))]
+    swap = {"lymphocyte": "monocyte", "monocyte": "lymphocyte"}
+    profile = Profile().learn(reviewed([(swap.get(t, t), cell) for t, cell in draw[:100]]))
+    print(f"pbc, 150 cells. {profile.lessons[0].warning}")
+    show("no profile", [outcomes(Profile(), draw[100:250])])
+    show("after 100 cells with two keys exchanged", [outcomes(profile, draw[100:250])])
+
+
 def time_learning(cells: Labeled) -> None:
     unseen = [(t, replace(c, crop=c.crop.copy())) for t, c in cells if c]
     differential = reviewed(unseen[:100])
@@ -92,4 +103,5 @@ if __name__ == "__main__":
         print(f"{name}, {len(cells)} cells")
         gains(cells, REVIEWED[name], blasts)
         one_sided(cells)
+    swapped_keys()
     time_learning(sets["jtsc"])

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from napari_wbc.classification import examine
 from napari_wbc.counting.cells import FieldOfView
 from napari_wbc.counting.places import Link, Transform
 from napari_wbc.counting.views import view_of
-from napari_wbc.segmentation import segment
 from napari_wbc.simulator import Slide
 from napari_wbc.types import NORMAL_TYPES
 
@@ -46,7 +46,7 @@ def seen_cells():
         for kind, slide in slides.items():
             place = slide.white_cells_near((0, 0), 600)[index].position_um
             rgb = slide.render(place, (300, 360), 0.15)
-            result = segment(rgb, pixel_size_um=0.15)
+            result = examine(rgb, pixel_size_um=0.15)
             cell = min(result.cells, key=lambda c: abs(complex(*c.centroid) - (150 + 180j)))
             field = FieldOfView(len(seen) + 1, Link(1, Transform()), result.rbc_diameter_px, 0.15)
             seen.append((kind, view_of(cell, rgb, result, field), rgb))

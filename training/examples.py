@@ -5,6 +5,7 @@ the same when the scale is changed.
 """
 
 import csv
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -23,13 +24,15 @@ from napari_wbc.segmentation.cells.white_cells import outline_cell
 from napari_wbc.segmentation.network.crops import Crop
 from napari_wbc.segmentation.shapes import as_mask
 from napari_wbc.segmentation.survey.field import Field, survey
+from napari_wbc.segmentation.survey.scale import RBC_DIAMETER_UM
 from napari_wbc.segmentation.survey.usability import UnusableFieldError
 from napari_wbc.segmentation.template import BUILT_IN
 from napari_wbc.segmentation.transfer import Part, classify_pixels
 from napari_wbc.simulator import STAINS, Slide
-from napari_wbc.types import RGB
+from napari_wbc.simulator.slide import Truth as SimulatedTruth
+from napari_wbc.types import RGB, CellType
 
-SIDE_PX, RBC_PX = 184, 42
+SIDE_PX, RBC_PX = 216, 50
 """Larger and finer than the network's crop, to leave room for turning and scaling."""
 
 UNTYPED, RED_CELL, DEBRIS = "", "red_cell", "debris"
@@ -39,6 +42,8 @@ _STABLE_DICE = 0.95
 # without types, and those of `bccd` and `krd` whose own type is plainly wrong.
 with Path(__file__).with_name("model_labelled_types.csv").open(encoding="utf-8") as _table:
     _MODEL_LABELED = {row["image"]: row["cell_type"] for row in csv.DictReader(_table)}
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -76,7 +81,7 @@ def cut_examples(data: Path, split: str, folder: Path, seed: int) -> None:
     for source in sorted(path.parent for path in data.glob("*/images.csv")):
         if f",{split}," in (source / "images.csv").read_text(encoding="utf-8"):
             examples += _of_set(read_labeled(source, split), source.name, rng)
-            print(f"{split}: {len(examples)} examples with {source.name}", flush=True)
+            logger.info("%s: %d examples with %s", split, len(examples), source.name)
     if split == "train":
         examples += _rendered(rng)
     partial = folder.with_suffix(".partial")
@@ -197,19 +202,32 @@ def _is_one_cell(cell: NDArray[np.bool_], rbc_px: float) -> bool:
 
 
 def _rendered(rng: np.random.Generator) -> Iterator[Example]:
-    """A few simulated cells, so that the demo types its own."""
-    shares = dict.fromkeys(NORMAL_TYPES, 1.0)
+    """A few simulated cells and pieces of debris, so that the demo types its own."""
+    shares = dict.fromkeys((*NORMAL_TYPES, CellType.BLAST), 1.0)
     for stain in STAINS:
-        slide = Slide(int(rng.integers(1000, 2**31)), stain, shares=shares)
-        for cell in slide.white_cells_near((0, 0), 1500)[: 400 // len(STAINS)]:
-            view = cell.position_um, (384, 384), 0.12
-            truth, field = slide.truth(*view), survey(slide.render(*view), 0.12)
-            label = truth.cells.index(cell) + 1
-            nucleus = truth.nucleus == label
-            points = np.argwhere(nucleus)
-            center = (points.min(axis=0) + points.max(axis=0)) / 2
-            whole = nucleus | (truth.cytoplasm == label)
-            yield _cut(field, center, nucleus, whole, (True, True), cell.cell_type.value, RENDERED)
+        seed = int(rng.integers(1000, 2**31))
+        for blood, count in (("normal", 360), ("leukemia", 120)):
+            slide = Slide(seed, stain, blood, shares=shares)
+            for cell in slide.white_cells_near((0, 0), 1500)[: count // len(STAINS)]:
+                field, truth = _rendered_field(slide, cell.position_um)
+                label = truth.cells.index(cell) + 1
+                nucleus = truth.nucleus == label
+                points = np.argwhere(nucleus)
+                center = (points.min(axis=0) + points.max(axis=0)) / 2
+                whole, kind = nucleus | (truth.cytoplasm == label), cell.cell_type.value
+                yield _cut(field, center, nucleus, whole, (True, True), kind, RENDERED)
+        slide = Slide(seed, stain, "leukopenia")
+        for piece in slide.truth((0, 0), (600, 600), 1.0).debris[: 120 // len(STAINS)]:
+            field, truth = _rendered_field(slide, piece.position_um)
+            nothing, center = np.zeros(field.shape, bool), np.divide(field.shape, 2)
+            if not truth.cells:
+                yield _cut(field, center, nothing, nothing, (False, False), DEBRIS, RENDERED)
+
+
+def _rendered_field(slide: Slide, position_um: tuple[float, float]) -> tuple[Field, SimulatedTruth]:
+    view = position_um, (384, 384), 0.12
+    field = survey(slide.render(*view), 0.12).rescaled(RBC_DIAMETER_UM / 0.12)
+    return field, slide.truth(*view)
 
 
 def _cut(

@@ -1,96 +1,98 @@
-"""From a trained network to the two files that ship: the ONNX model and the typing layer."""
+"""From a trained network to the two files that ship: its ONNX model and its calibrated head."""
 
+import logging
+import tempfile
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
-from batches import CLASSES, Sampler, answers
-from examples import Examples
-from model import CellNetwork
+from batches import Sampler, stacked
+from classifier import Classifier
+from live_network import LiveNetwork
+from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
+from napari_wbc.classification.classifier import INPUT_PX
 from napari_wbc.segmentation.clustering import kmeans
-from napari_wbc.segmentation.network.crops import CROP_PX, network_input
-from napari_wbc.segmentation.network.typing_layer import TYPES, TypingLayer
+from napari_wbc.segmentation.network.crops import CROP_PX
+from napari_wbc.segmentation.network.head import TYPES, Head
 from napari_wbc.segmentation.shapes import Gray
 from napari_wbc.types import RGB
 
-# In the order of TYPES. A normal differential, with more room for what gets a smear looked at.
-_SHARES_IN_BLOOD = np.array([0.5, 0.28, 0.08, 0.03, 0.01, 0.04, 0.03, 0.03])
-_LANDMARKS_PER_TYPE = 24
-# This share of known cells, seen through other laboratories' eyes, is taken for unknown.
-_NOVEL_SHARE = 0.03
+Network = Classifier | LiveNetwork
+
+_PROTOTYPES_PER_TYPE = 16
+# This share of known cells, as other laboratories would show them, is taken for unfamiliar.
+_UNFAMILIAR_SHARE = 0.02
+
+logger = logging.getLogger(__name__)
 
 
-def export(network: CellNetwork, run: Path, out: Path, seed: int) -> None:
-    out.mkdir(parents=True, exist_ok=True)
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        torch.onnx.export(
-            network,
-            (torch.zeros(1, 3, CROP_PX, CROP_PX),),
-            out / "cells.onnx",
-            input_names=["crops"],
-            output_names=["masks", "embeddings"],
-            dynamic_axes={name: {0: "n"} for name in ("crops", "masks", "embeddings")},
-            dynamo=False,
+def export_live(network: LiveNetwork, path: Path) -> None:
+    _to_onnx(network, CROP_PX, ["masks", "embeddings"], path)
+
+
+def export_classifier(network: Classifier, path: Path) -> None:
+    """Write it with 8-bit matrices, which are a quarter of the size and twice as quick."""
+    from onnxruntime.quantization import quantize_dynamic
+
+    with tempfile.TemporaryDirectory() as folder:
+        _to_onnx(network, INPUT_PX, ["embeddings"], full := Path(folder, "full.onnx"))
+        # With the full range, sums overflow on processors that lack VNNI.
+        quantize_dynamic(
+            full, path, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True
         )
-    _typing_layer(network, run, np.random.default_rng(seed)).save(out / "typing.npz")
 
 
-def _typing_layer(network: CellNetwork, run: Path, rng: np.random.Generator) -> TypingLayer:
-    """Landmarks come from `train`. The temperature and the distance limit are chosen on `val`."""
-    weights, biases = (w.detach().numpy() for w in network.classify.parameters())
-    known, kinds = _typed_cells(network, Examples.load(run / "train"), rng)
-    known /= np.linalg.norm(known, axis=1, keepdims=True)
-    landmarks = np.concatenate([_landmarks(known[kinds == kind], rng) for kind in TYPES])
+def fit_head(network: Network, train: Sampler, val: Sampler, count: int, seed: int) -> Head:
+    """Take prototypes from `count` crops of `train`, and calibrate on half as many of `val`."""
+    rng = np.random.default_rng(seed)
+    weights, biases = (each.detach().numpy() for each in network.classify.parameters())
+    known = train.draw(count, rng, mild_share=0.5)
+    embeddings, answers = embed_all(network, [s.rgb for s in known]), stacked(known, "answers")
+    is_certain = answers.sum(axis=1) == 1
+    prototypes = np.concatenate(
+        [_prototypes(embeddings[is_certain & (answers[:, i] > 0)], rng) for i in range(len(TYPES))]
+    )
 
-    unseen, kinds = _typed_cells(network, Examples.load(run / "val"), rng)
-    logits, right = unseen @ weights.T + biases, np.array([answers(kind) for kind in kinds])
-    sharpening = minimize_scalar(
-        lambda factor: (
-            -np.log((softmax(factor * logits, axis=1) * right).sum(axis=1) + 1e-3).mean()
-        ),
-        bounds=(0.3, 3),
-    ).x.astype(np.float32)
-    biases = biases * sharpening + _prior_shift(Sampler(Examples.load(run / "train")))
-    layer = TypingLayer(weights * sharpening, biases, landmarks, np.inf)
-    limit = float(np.quantile(layer.distances(unseen), 1 - _NOVEL_SHARE))
-    print(f"temperature {1 / sharpening:.2f}, distance limit {limit:.3f}")
-    return TypingLayer(layer.weights, layer.biases, landmarks, limit)
+    unseen = val.draw(count // 2, rng, mild_share=0.5)
+    embeddings, answers = embed_all(network, [s.rgb for s in unseen]), stacked(unseen, "answers")
+    logits = embeddings @ weights.T + biases
 
+    def loss(factor: float) -> float:
+        return float(-np.log((softmax(factor * logits, axis=1) * answers).sum(1) + 1e-3).mean())
 
-def _prior_shift(sampler: Sampler) -> Gray:
-    """Bayes's rule: from the types' nearly even shares in training to their shares in blood."""
-    drawn = np.array([sampler.share(kind) for kind in TYPES])
-    shift = np.zeros(len(CLASSES), np.float32)
-    shift[: len(TYPES)] = np.log(_SHARES_IN_BLOOD * drawn.sum() / drawn)
-    return shift
-
-
-def _typed_cells(
-    network: CellNetwork, examples: Examples, rng: np.random.Generator
-) -> tuple[Gray, np.ndarray]:
-    """The embedding and type of each cell, as it is and once more in another laboratory."""
-    sampler = Sampler(examples)
-    typed = np.flatnonzero(np.isin(examples.kind, CLASSES[: len(TYPES)]))
-    disturbed = [(index, sampler.disturbed(index, rng)) for index in typed]
-    crops = [(i, sampler.plain(i)) for i in typed] + [
-        (i, s.rgb) for i, s in disturbed if not s.smudged
-    ]
-    return _embed(network, [rgb for _, rgb in crops]), examples.kind[[i for i, _ in crops]]
+    factor = np.float32(minimize_scalar(loss, bounds=(0.3, 3)).x)
+    distances = Head(weights, biases, prototypes, np.inf).distances(embeddings)
+    limit = np.quantile(distances[answers[:, : len(TYPES)].any(axis=1)], 1 - _UNFAMILIAR_SHARE)
+    logger.info("temperature %.2f, distance limit %.3f", 1 / factor, limit)
+    return Head(weights * factor, biases * factor, prototypes, float(limit))
 
 
 @torch.no_grad()
-def _embed(network: CellNetwork, crops: list[RGB]) -> Gray:
-    batches = (
-        np.array([network_input(c) for c in crops[i : i + 32]]) for i in range(0, len(crops), 32)
-    )
-    return np.concatenate([network(torch.from_numpy(b).permute(0, 3, 1, 2))[1] for b in batches])
+def embed_all(network: Network, crops: Sequence[RGB]) -> Gray:
+    return np.concatenate([network.embed(crops[i : i + 32]) for i in range(0, len(crops), 32)])
 
 
-def _landmarks(embeddings: Gray, rng: np.random.Generator) -> Gray:
-    seeds = rng.permutation(embeddings)[:_LANDMARKS_PER_TYPE]
-    _, centers = kmeans(embeddings, np.ones(len(embeddings), np.float32), seeds, max_steps=30)
-    return centers / np.linalg.norm(centers, axis=1, keepdims=True)
+def _to_onnx(network: Network, side_px: int, outputs: list[str], path: Path) -> None:
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            network,
+            (torch.zeros(1, 3, side_px, side_px),),
+            path,
+            input_names=["crops"],
+            output_names=outputs,
+            dynamo=False,
+        )
+
+
+def _prototypes(embeddings: Gray, rng: np.random.Generator) -> NDArray[np.float32]:
+    units = embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True)
+    if len(units) <= _PROTOTYPES_PER_TYPE:
+        return np.asarray(units)
+    seeds = rng.permutation(units)[:_PROTOTYPES_PER_TYPE]
+    _, centers = kmeans(units, np.ones(len(units), np.float32), seeds, max_steps=30)
+    return np.asarray(centers / np.linalg.norm(centers, axis=1, keepdims=True), np.float32)

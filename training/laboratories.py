@@ -28,6 +28,28 @@ def restain(scene: Scene, own: Gray, other: Gray, strength: float, rng: Generato
     )
 
 
+def detail(scene: Scene) -> Gray:
+    """The strength of the finest and of the next finest texture in the nucleus."""
+    core = cv2.erode(scene.nucleus, np.ones((7, 7), np.uint8)) > 0.5
+    if not core.any():
+        return np.full(2, np.nan, np.float32)
+    mean = scene.density[core].mean()
+    return np.array([band.mean(axis=2)[core].std() / mean for band in _bands(scene.density)])
+
+
+def resharpen(scene: Scene, gains: Gray, rng: Generator) -> None:
+    """Multiply the two textures of `detail`, as other optics or a camera's sharpening would."""
+    # Cameras limit their sharpening at strong edges, so the halo there stays narrow.
+    limit = np.float32(rng.uniform(0.1, 0.35))
+    for band, gain in zip(_bands(scene.density), gains - np.float32(1), strict=True):
+        scene.density += gain * band if gain < 0 else limit * np.tanh(band * (gain / limit))
+
+
+def _bands(density: Gray) -> tuple[Gray, Gray]:
+    smooth = blur(density, 1.0)
+    return density - smooth, smooth - blur(smooth, 2.0)
+
+
 def restain_parts(scene: Scene, strength: float, rng: Generator) -> None:
     """Cytoplasm and red cells take up a stain more or less than the nucleus does."""
     nucleus, cell = blur(scene.nucleus, 1.0), blur(scene.cell, 0.8)
@@ -44,8 +66,10 @@ def photograph(scene: Scene, strength: float, rng: Generator) -> RGB:
     density = scene.density
     if rng.random() < 0.2 * strength:
         density = density + (texture(rng, rng.uniform(5, 30)) * rng.uniform(0, 0.05))[..., None]
+    if rng.random() < 0.12 * strength:  # The glass's colour was misjudged.
+        density = density + (rng.random(3) * rng.uniform(0.1, 0.5)).astype(np.float32)
     light = cv2.exp(-density)
-    if rng.random() < 0.7 * strength:
+    if rng.random() < 0.5 * strength:
         light = blur(light, 0.4 + 1.6 * rng.random() ** 1.5)
     if rng.random() < 0.3 * strength:
         amount = rng.uniform(0.3, 1.3)

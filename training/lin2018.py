@@ -21,10 +21,14 @@ SETS = ("pbc", "bccd", "krd", "lmu")
 STEPS, BATCH, LEARNING_RATE = 12_000, 64, 4e-3
 
 
-def train(data: Path, out: Path) -> None:
+def train(data: Path, out: Path, effort: float = 1.0) -> None:
     """Train on the `train` splits in the folder `data`, and write the weights into `out`."""
     crops, types = zip(*(pair for name in SETS for pair in examples(data / name)), strict=True)
-    network = fit(torch.from_numpy(np.stack(crops))[:, None], torch.tensor(types))
+    network = fit(
+        torch.from_numpy(np.stack(crops))[:, None],
+        torch.tensor(types),
+        max(round(effort * STEPS), 4),
+    )
     program = torch.onnx.export(
         nn.Sequential(network, nn.Sigmoid()).eval(),
         (torch.zeros(1, 1, CROP_PX, CROP_PX),),
@@ -63,13 +67,13 @@ def nine_layers() -> nn.Sequential:
     return nn.Sequential(*layers, nn.Flatten(), nn.Linear(4 * 4 * 18, len(NORMAL_TYPES)))
 
 
-def fit(crops: Tensor, types: Tensor) -> nn.Sequential:
+def fit(crops: Tensor, types: Tensor, steps: int) -> nn.Sequential:
     torch.manual_seed(0)
     network = nine_layers().to(memory_format=torch.channels_last)
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.02)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, LEARNING_RATE, total_steps=STEPS)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, LEARNING_RATE, total_steps=steps)
     targets = functional.one_hot(types, len(NORMAL_TYPES)).float()
-    for _ in range(STEPS):
+    for _ in range(steps):
         batch = torch.randint(len(crops), (BATCH,))
         outputs = network(augment(crops[batch]))
         optimizer.zero_grad()

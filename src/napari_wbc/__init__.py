@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from napari_wbc.classification import examine, measure
     from napari_wbc.counting.api import count
     from napari_wbc.counting.differential import Differential
     from napari_wbc.io import read_frames, read_image
@@ -15,10 +16,19 @@ if TYPE_CHECKING:
         Template,
         color_transfer,
         intermediate_images,
-        measure,
         segment,
     )
-    from napari_wbc.types import Cell, CellType, Frame, Method, Segmentation, Step
+    from napari_wbc.types import (
+        Cell,
+        CellType,
+        Frame,
+        Method,
+        Model,
+        Prediction,
+        Segmentation,
+        Step,
+        UnsureReason,
+    )
 else:
     # Hidden from type checkers, which would otherwise accept any name.
     def __getattr__(name: str) -> object:
@@ -33,12 +43,23 @@ def __dir__() -> list[str]:
 
 
 _MODULES = {
+    "classification": ("examine", "measure"),
     "counting.api": ("count",),
     "counting.differential": ("Differential",),
     "io": ("read_frames", "read_image"),
     "io.exports": ("export",),
-    "segmentation": ("Template", "color_transfer", "intermediate_images", "measure", "segment"),
-    "types": ("Cell", "CellType", "Frame", "Method", "Segmentation", "Step"),
+    "segmentation": ("Template", "color_transfer", "intermediate_images", "segment"),
+    "types": (
+        "Cell",
+        "CellType",
+        "Frame",
+        "Method",
+        "Model",
+        "Prediction",
+        "Segmentation",
+        "Step",
+        "UnsureReason",
+    ),
 }
 
 __all__ = [
@@ -47,11 +68,15 @@ __all__ = [
     "Differential",
     "Frame",
     "Method",
+    "Model",
+    "Prediction",
     "Segmentation",
     "Step",
     "Template",
+    "UnsureReason",
     "color_transfer",
     "count",
+    "examine",
     "export",
     "intermediate_images",
     "measure",

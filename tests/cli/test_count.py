@@ -36,6 +36,12 @@ def last_count():
     return read_differential(recent_slides()[0].path)
 
 
+def test_blasts_are_announced_and_a_normal_slide_has_no_alert():
+    assert "Blasts suspected" not in run("count", "smear").stdout
+    Image.fromarray(Slide(1, blood="leukemia").render((0, 0), (600, 800), 0.16)).save("aml.png")
+    assert "Blasts suspected" in run("count", "aml.png").stdout
+
+
 def test_a_folder_is_counted_into_a_record_and_a_report():
     result = run("count", "smear", "--wbc", 8, "--out", "out", "--pixel-size-um", 0.15)
     assert result.exit_code == 0

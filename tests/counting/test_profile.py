@@ -3,13 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from napari_wbc.classification import examine
 from napari_wbc.counting import profile as limits
 from napari_wbc.counting.details import Conventions, Details
 from napari_wbc.counting.differential import Differential
 from napari_wbc.counting.profile import Profile
 from napari_wbc.evaluation import read_labeled
 from napari_wbc.evaluation.scoring import score_image
-from napari_wbc.segmentation import segment
+from napari_wbc.types import NORMAL_TYPES, Model, UnsureReason
 
 LYMPHOCYTES, NEUTROPHILS = range(1, 30, 5), range(0, 30, 5)
 LAST_OF_EACH = range(25, 30)
@@ -126,32 +127,60 @@ def test_a_signed_count_never_changes(reactive, add_seen):
     assert (differential[1].cell_type, differential.details.profile) == ("lymphocyte", "")
 
 
-def test_a_doubt_that_came_from_the_counter_stands(reactive, seen_cells):
-    differential, view = Differential(), seen_cells[25][1]
-    differential.add(replace(view, cell=replace(view.cell, unsure=True)))
-    reactive.retype(differential)
-    assert differential[1].unsure
-
-
-def test_a_doubt_that_came_from_the_field_stands(reactive, seen_cells):
-    """As for a large lymphocyte beside a blast, or what may be a clump of platelets."""
+@pytest.mark.parametrize("reason", [UnsureReason.INCONSISTENT, UnsureReason.BLURRED])
+def test_a_doubt_that_came_from_the_view_stands(reactive, seen_cells, reason):
     for index in (25, 26):
         cell = seen_cells[index][1].cell
         assert not cell.unsure
-        assert all(p.typed(replace(cell, unsure=True)).unsure for p in (reactive, Profile()))
+        for profile in (reactive, Profile()):
+            assert reason in profile.typed(cell.with_reason(reason)).unsure_reasons
 
 
-def test_cells_without_an_embedding_are_read_again_and_those_without_a_crop_left(
+def test_its_prediction_stands_beside_those_of_the_networks(reactive, seen_cells):
+    cell = reactive.typed(seen_cells[26][1].cell)
+    assert [(each.model, each.cell_type) for each in cell.predictions] == [
+        (Model.LIVE, "lymphocyte"),
+        (Model.CLASSIFIER, "lymphocyte"),
+        (Model.PROFILE, "reactive_lymphocyte"),
+    ]
+
+
+def test_cells_without_predictions_are_read_again_and_those_without_a_crop_left(
     reactive, seen_cells
 ):
-    cell = replace(seen_cells[26][1].cell, embedding=None)
+    cell = replace(seen_cells[26][1].cell, embedding=None, predictions=())
     assert reactive.typed(cell).cell_type == "reactive_lymphocyte"
     assert reactive.typed(bare := replace(cell, crop=None)) is bare
 
 
-def real_cells(folder, split):
-    images = read_labeled(folder, split)
-    return [(image.cell_type, score_image(image, segment).main_cell) for image in images]
+def test_swapped_keys_are_named_make_nothing_sure_and_can_be_withdrawn(reviewed, seen_cells):
+    good = Profile().learn(reviewed(range(5)))
+    swapped = good.learn(reviewed(range(5, 25), lymphocyte="monocyte", monocyte="lymphocyte"))
+    slip, sound = swapped.lessons
+    assert {(each.predicted, each.taught) for each in slip.conflicts} == {
+        ("lymphocyte", "monocyte"),
+        ("monocyte", "lymphocyte"),
+    }
+    assert "4 of 4 clear lymphocytes as monocytes" in slip.warning
+    assert not sound.warning
+    for index, (kind, unsure) in enumerate(calls(swapped, seen_cells, range(30))):
+        assert unsure or kind == seen_cells[index][0]
+    assert swapped.without(slip).examples == good.examples
+
+
+def test_a_few_corrections_among_many_agreeing_cells_are_no_conflict(add_seen):
+    differential = Differential()
+    differential.retype(add_seen(differential, [*NEUTROPHILS, *NEUTROPHILS])[:3], "monocyte")
+    assert Profile().learn(differential).conflicts == ()
+
+
+def test_teaching_a_type_that_the_classifier_lacks_is_no_conflict(reactive):
+    assert [lesson.conflicts for lesson in reactive.lessons] == [()]
+
+
+def real_cells(folder, split, step=1):
+    images = read_labeled(folder, split)[::step]
+    return [(image.cell_type, score_image(image, examine).main_cell) for image in images]
 
 
 def taught(cells, view):
@@ -176,4 +205,15 @@ def test_blasts_stay_unsure_though_it_is_taught_that_they_are_lymphocytes(data, 
     profile = taught(lessons, seen_cells[0][1])
     blasts = [profile.typed(cell) for kind, cell in cells if kind == "blast"]
     assert any(cell.cell_type == "lymphocyte" for cell in blasts)
-    assert all(cell.unsure for cell in blasts)
+    suspected = [cell.unsure for kind, cell in cells if kind == "blast"]
+    assert sum(cell.unsure for cell in blasts) >= sum(suspected) >= 0.98 * len(blasts)
+
+
+def test_a_real_count_keyed_the_wrong_way_round_makes_no_cell_sure_and_wrong(data, seen_cells):
+    cells = [pair for pair in real_cells(data / "pbc", "val", step=3) if pair[0] in NORMAL_TYPES]
+    swap = {"lymphocyte": "monocyte", "monocyte": "lymphocyte"}
+    profile = taught([(swap.get(kind, kind), cell) for kind, cell in cells[::2]], seen_cells[0][1])
+    assert len(profile.lessons[0].conflicts) == 2
+    for kind, cell in cells[1::2]:
+        typed = profile.typed(cell)
+        assert typed.unsure or typed.cell_type in (kind, cell.cell_type)

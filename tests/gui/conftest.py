@@ -4,6 +4,7 @@ import threading
 import time
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 import napari
 import numpy as np
@@ -238,14 +239,15 @@ def fields():
 @pytest.fixture
 def type_cells(monkeypatch):
     """Gives every cell one type, so that these tests do not hang on what the network thinks."""
-    segment = analysis.segment
+    methods = {"segment": analysis.segment, "examine": analysis.examine}
 
     def type_as(cell_type: CellType, unsure):
-        def typed(*args, **kwargs):
-            found = segment(*args, **kwargs)
+        def typed(method, *args, **kwargs):
+            found = method(*args, **kwargs)
             cells = (replace(cell, cell_type=cell_type, unsure=unsure) for cell in found.cells)
             return replace(found, cells=tuple(cells))
 
-        monkeypatch.setattr(analysis, "segment", typed)
+        for name, method in methods.items():
+            monkeypatch.setattr(analysis, name, partial(typed, method))
 
     return type_as

@@ -33,7 +33,20 @@ def test_after_new_weights_its_crops_are_read_again(ours, home):
     for _ in "stale", "saved again":
         for old, new in zip(ours.examples, profiles.load(ours.name).examples, strict=True):
             assert new.cell_type == old.cell_type
-            np.testing.assert_allclose(new.look.embedding, old.look.embedding, atol=1e-4)
+            np.testing.assert_allclose(new.features.embedding, old.features.embedding, atol=1e-4)
+
+
+@pytest.mark.parametrize("stored_format", [1, 2])
+def test_teaching_that_contradicts_the_classifier_is_still_named_after_loading(
+    add_seen, home, stored_format
+):
+    differential = Differential()
+    differential.retype(add_seen(differential, range(0, 30, 5)), "basophil")
+    profiles.save(slip := Profile("Slip").learn(differential))
+    if stored_format == 1:
+        with closing(sqlite3.connect(*home.glob("profiles/*"))) as database:
+            database.executescript("DROP TABLE conflicts; PRAGMA user_version = 1")
+    assert profiles.load("Slip").conflicts == slip.conflicts != ()
 
 
 def test_a_reset_keeps_the_name_and_touches_no_other_profile(ours):

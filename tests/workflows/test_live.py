@@ -120,10 +120,10 @@ def test_a_first_frame_that_waited_for_the_compiler_is_shown_but_not_counted(mon
 
 def test_a_first_still_says_that_it_waits_for_the_compiler_and_is_counted(monkeypatch):
     monkeypatch.setattr(live, "COMPILING_S", -1)
-    said, counted, segment = [], [], Analysis.segment
+    said, counted, examine = [], [], Analysis.examine
     worker = LiveWorker(Analysis, lambda frame, *_: counted.append(frame), print, print)
     monkeypatch.setattr(
-        Analysis, "segment", lambda *args: said.append(worker.compiling) or segment(*args)
+        Analysis, "examine", lambda *args: said.append(worker.compiling) or examine(*args)
     )
     frames = [Frame(Slide(seed).render((0, 0), (300, 400), 0.2)) for seed in (1, 2)]
     for frame in frames:

@@ -109,6 +109,9 @@ def count_command(
         if result is None:
             raise typer.Exit(INTERRUPTED)
         print_differential(result.differential)
+        for lesson in chosen.lessons if chosen else ():
+            if lesson.conflicts:
+                stdout.print(f"In the profile: {lesson.warning}", style="yellow")
         if result.subfolders:
             stdout.print(f"Subfolders taken as part of this slide: {', '.join(result.subfolders)}")
         stdout.print(f"Frames read: {result.frames}\nRecord: {result.record_path}")

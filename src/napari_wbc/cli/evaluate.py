@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
+from napari_wbc.classification import examine
 from napari_wbc.cli.console import errors_as_sentences, print_table, stdout, with_progress
 from napari_wbc.cli.options import MethodOption, TemplateOption, check_writable, read_template
-from napari_wbc.segmentation import segment
 from napari_wbc.types import DEFAULT_METHOD
 
 
@@ -33,7 +33,7 @@ def evaluate_command(
     from napari_wbc.evaluation.tables import tables
 
     with errors_as_sentences():
-        segmenter = partial(segment, method=method, template=read_template(template))
+        segmenter = partial(examine, method=method, template=read_template(template))
         images = read_labeled(folder, split or ())
         if out:
             check_writable(out)

@@ -35,6 +35,7 @@ def save_report(differential: "Differential", out: Path) -> None:
 
 def print_differential(differential: "Differential") -> None:
     from napari_wbc.counting.arithmetic import tally
+    from napari_wbc.counting.blasts import blast_alert
     from napari_wbc.io.report import wording as say
 
     details, result = differential.details, tally(differential)
@@ -61,6 +62,8 @@ def print_differential(differential: "Differential") -> None:
     for row in result.beside:
         per_100 = f" ({say.share(row, result.total)} per 100 white cells)" if row.share else ""
         stdout.print(f"{row.label}: {row.count}{per_100}")
+    if blasts := blast_alert(differential):
+        stdout.print(blasts, style="bold red")
     if unsure := say.unsure(differential.cells):
         stdout.print(unsure, style="yellow")
     if not details.by_hand:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from napari_wbc.counting.places import Link
 from napari_wbc.encoding import decode, jpeg, png
-from napari_wbc.types import RGB, Cell, CellType
+from napari_wbc.types import RGB, Cell, CellType, UnsureReason
 
 VIEW_PX, VIEW_RBC_PX = 192, 60
 """The side of every cell's picture, and a red cell's diameter in it."""
@@ -89,3 +89,8 @@ class CountedCell:
     def unsure(self) -> bool:
         """True until a person types a cell that the machine doubted."""
         return self.person_type is None and (self.view is None or self.view.cell.unsure)
+
+    @property
+    def unsure_reasons(self) -> tuple[UnsureReason, ...]:
+        """Why it is unsure, with the most important first."""
+        return self.view.cell.unsure_reasons if self.view and self.unsure else ()

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from napari_wbc.counting.analysis import AnalysisQueue
 from napari_wbc.counting.coverage import TOO_FAST, Coverage
 from napari_wbc.counting.details import Refusal
 from napari_wbc.counting.differential import Differential
 from napari_wbc.counting.doubt import Doubt
-from napari_wbc.counting.listing import Typist
 from napari_wbc.counting.observation import Observation
 from napari_wbc.counting.places import Link, Transform
 from napari_wbc.counting.roster import Roster
@@ -37,10 +37,11 @@ class Counter:
     """
 
     def __init__(
-        self, differential: Differential, *, live: bool = False, typist: Typist | None = None
+        self, differential: Differential, *, live: bool = False, queue: AnalysisQueue | None = None
     ) -> None:
         self.differential = differential
-        self.typist = typist
+        self.queue = AnalysisQueue(differential) if queue is None else queue
+        """A still image's cells are analysed before `see` returns, and a film's wait here."""
         self.paused = False
         """While paused it still follows the slide."""
         self.allow_thick = False
@@ -50,7 +51,7 @@ class Counter:
             steps_px = dict.fromkeys(atlas[i].step_px for i in atlas.newest_first())
             self._eye = Eye([*steps_px][::-1])
             self._tracker = Tracker(atlas)
-            self._roster = Roster(differential, self._tracker)
+            self._roster = Roster(differential, self._tracker, self.queue)
         self._coverage = Coverage(differential, atlas)
         self._doubt = Doubt(resumed=live and len(atlas) > 0)
         self._sight: Sight | None = None
@@ -76,6 +77,8 @@ class Counter:
         self._sight, place = self._locate(frame, segmentation, now_s, still=still)
         with self.differential.lock:
             self._observation = self._judge(self._sight, place, since_s, now_s, still=still)
+        if still:
+            self.queue.finish()
         return self._observation
 
     def is_on_its_slide(self, frame: Frame, segmentation: Segmentation) -> bool | None:
@@ -191,7 +194,7 @@ class Counter:
     def _count(self, sight: Sight, place: Link) -> tuple[int, ...]:
         if sight.thickness > MAX_THICKNESS and not self.differential.details.thick_allowed:
             self.differential.edit(thick_allowed=True)
-        return self._roster.enter(sight, place, self.typist)
+        return self._roster.enter(sight, place)
 
 
 def _is_repeat(frame: Frame, before: Frame) -> bool:

@@ -12,6 +12,7 @@ from psygnal import Signal
 from napari_wbc.counting.cells import CountedCell, View
 from napari_wbc.counting.details import Conventions, Details, Gap, Signature
 from napari_wbc.counting.places import Landmark
+from napari_wbc.segmentation.network.version import model_version
 from napari_wbc.types import CellType
 
 
@@ -77,6 +78,12 @@ class Differential:
             self.details_changed.emit(self.details)
 
     # What the machine does.
+
+    def note_model_version(self) -> None:
+        """Say that today's networks have typed cells, in a count that others may have begun."""
+        with self._changing():
+            if model_version() not in self.details.model_version:
+                self.edit(model_version=f"{self.details.model_version}, {model_version()}")
 
     def add_gap(self, duration_s: float, cause: str) -> None:
         self.edit(gaps=(*self.details.gaps, Gap(datetime.now().astimezone(), duration_s, cause)))

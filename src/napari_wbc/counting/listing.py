@@ -1,20 +1,18 @@
 """Keep the differential in line with what the frames say of each individual."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
+from napari_wbc.counting.analysis import AnalysisQueue, is_nucleated
 from napari_wbc.counting.cells import CountedCell
 from napari_wbc.counting.differential import Differential
 from napari_wbc.counting.individuals import Individual
-from napari_wbc.types import RGB, Cell
-
-Typist = Callable[[Cell], Cell]
-"""Gives a cell the machine's call, in place of the shipped network's."""
+from napari_wbc.types import RGB, UnsureReason
 
 
 class Listing:
-    def __init__(self, differential: Differential) -> None:
+    def __init__(self, differential: Differential, queue: AnalysisQueue) -> None:
         self._differential = differential
+        self._queue = queue
         self._shown_field = 0
         self._known_ids = {cell.id for cell in differential.everything}
         self.strangers = list(differential.everything)
@@ -31,7 +29,7 @@ class Listing:
         entry = self.entry(known)
         return not self._differential.complete or (entry is not None and entry.counted)
 
-    def update(self, known: Individual, field_id: int, rgb: RGB, typist: Typist | None) -> bool:
+    def update(self, known: Individual, field_id: int, rgb: RGB) -> bool:
         """After the frame with this id. True if that has added the individual to the count."""
         differential, before = self._differential, self.entry(known)
         if known.is_fragment:
@@ -45,15 +43,21 @@ class Listing:
         if is_fresh and self._shown_field != field_id:
             self._shown_field = field_id
             differential.field_seen.emit(known.view.field, rgb)
-        cell = typist(known.view.cell) if typist else known.view.cell
-        view = replace(known.view, cell=replace(cell, unsure=cell.unsure or known.disputed))
+        # Where only the votes have changed, the listed view keeps the predictions made since.
+        listed = before.view if before else None
+        is_new_view = listed is None or listed.field is not known.view.field
+        view = known.view if is_new_view or listed is None else listed
+        view = replace(view, cell=view.cell.with_reason(UnsureReason.INCONSISTENT, known.disputed))
+        nucleated = is_nucleated(view.cell, by_votes=known.nucleated)
         known.listed_as = known.verdict
         if before is None:
-            known.cell_id = differential.add(view, nucleated=known.nucleated).id
-            self._known_ids.add(known.cell_id)
-            return known.nucleated
-        differential.revise(before.id, view, nucleated=known.nucleated)
-        return differential[before.id].counted and not before.counted
+            cell_id = known.cell_id = differential.add(view, nucleated=nucleated).id
+            self._known_ids.add(cell_id)
+        else:
+            differential.revise(cell_id := before.id, view, nucleated=nucleated)
+        if is_new_view:
+            self._queue.submit(cell_id)
+        return differential[cell_id].counted and not (before and before.counted)
 
     def merge(self, twin: Individual, known: Individual) -> None:
         """Leave one entry for the two, the earlier, as `known`'s."""

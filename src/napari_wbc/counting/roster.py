@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 
+from napari_wbc.counting.analysis import AnalysisQueue
 from napari_wbc.counting.cells import FieldOfView, View
 from napari_wbc.counting.differential import Differential
 from napari_wbc.counting.individuals import Individual, flaw, is_whole, radius_px, softness, weight
-from napari_wbc.counting.listing import Listing, Typist
+from napari_wbc.counting.listing import Listing
 from napari_wbc.counting.observation import Mark
 from napari_wbc.counting.pairing import Expected, pair_up
 from napari_wbc.counting.places import Link, Transform
@@ -25,9 +26,9 @@ _MANY_MISSING = 4
 
 
 class Roster:
-    def __init__(self, differential: Differential, tracker: Tracker) -> None:
+    def __init__(self, differential: Differential, tracker: Tracker, queue: AnalysisQueue) -> None:
         self._differential = differential
-        self._listing = Listing(differential)
+        self._listing = Listing(differential, queue)
         self._tracker = tracker
         self._at: defaultdict[int, dict[Individual, None]] = defaultdict(dict)
         self._memory: Memory[Individual] = Memory()
@@ -42,7 +43,7 @@ class Roster:
                 if found:
                     self._tracker.confirm(sight, found.place)
 
-    def enter(self, sight: Sight, place: Link, typist: Typist | None) -> tuple[int, ...]:
+    def enter(self, sight: Sight, place: Link) -> tuple[int, ...]:
         """Take in a usable frame. Gives the ids that it added to the count."""
         self._adopt_strangers()
         self._last_field += 1
@@ -66,7 +67,7 @@ class Roster:
                 known = seen[index]
                 self._sighted(known, cell, sight, field, nucleated=index < nucleated)
                 self._remember(known, cell, sight, field, present)
-                if self._listing.update(known, field.id, sight.frame.rgb, typist):
+                if self._listing.update(known, field.id, sight.frame.rgb):
                     added.append(known.cell_id)
         for first, second in pairs.neighbors:
             if first in seen and second in seen:
@@ -76,7 +77,7 @@ class Roster:
         if len(pairs.missing) < max(_MANY_MISSING, len(pairs.found)):
             for known, cover in pairs.missing:
                 if known not in present and self._missed(known, cover, seen, sight):
-                    self._listing.update(known, field.id, sight.frame.rgb, typist)
+                    self._listing.update(known, field.id, sight.frame.rgb)
         return tuple(i for i in added if i is not None and i in self._differential)
 
     def marks(self, sight: Sight, place: Link) -> tuple[Mark, ...]:

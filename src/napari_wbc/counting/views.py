@@ -1,18 +1,17 @@
 """Cut a cell's picture and mask out of its field, at the one scale of the gallery."""
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_wbc.classification.classifier import classify
 from napari_wbc.counting.cells import VIEW_PX, VIEW_RBC_PX, FieldOfView, View
 from napari_wbc.segmentation.cells.measurement import measure_outline
 from napari_wbc.segmentation.leukemia import checked_survey
 from napari_wbc.segmentation.network.crops import Crop
 from napari_wbc.segmentation.network.reading import read_crop
 from napari_wbc.segmentation.refined import type_cell
-from napari_wbc.types import RGB, Cell, Frame, Segmentation
+from napari_wbc.types import RGB, Cell, Frame, Segmentation, UnsureReason
 
 _PAST_THE_EDGE = (255, 255, 255)
 
@@ -41,7 +40,8 @@ def view_at(rgb: RGB, field: FieldOfView, point: tuple[float, float]) -> View:
         # The network sees no cell there, so there is a picture but nothing to measure.
         cell = Cell(0, point, (row, col, row + 1, col + 1), 1, 0, 0, cut_off=False)
         mask = np.zeros(body.shape, np.uint8)
-    return _view(replace(type_cell(surveyed, cell), unsure=True), field, rgb, mask, corner)
+    typed = classify(type_cell(surveyed, cell))
+    return _view(typed.with_reason(UnsureReason.ADDED), field, rgb, mask, corner)
 
 
 def _view(

@@ -1,6 +1,6 @@
 """Scoring against labelled images, by the metrics of Zhang et al. 2014.
 
-evaluation = evaluate(read_labeled("my-smears"), segment)
+evaluation = evaluate(read_labeled("my-smears"), examine)
 print(evaluation.dice("nucleus"), evaluation.white_cells.recall, evaluation.accuracy)
 """
 

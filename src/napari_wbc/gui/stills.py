@@ -97,8 +97,12 @@ class Stills:
     def _keep_live_frame(self, then: Callable[[Image], object] | None = None) -> None:
         """Layers made from the live image would be wrong a frame later, so it becomes a snap."""
         assert self._live.shown is not None
+        frame, analysis = self._live.shown.frame, self._session.analysis
         self._session.set_live(False)
-        self._turns.add(self._snap(self._live.shown, [], then))
+        self._session.compute(
+            lambda: analysis.examine(frame),
+            lambda result: self._turns.add(self._snap(result, [], then)),
+        )
 
     def _add_snap(self, result: Result) -> None:
         self._turns.add(self._snap(result, self._live.layers if self._session.live else []))

@@ -3,27 +3,35 @@
 import json
 import sqlite3
 from contextlib import closing, suppress
+from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
 
-from napari_wbc.counting.learning.looks import Look, look_at, look_version
-from napari_wbc.counting.profile import Example, Profile
+from napari_wbc.classification.features import Features, features_of, features_version
+from napari_wbc.counting.profile import Conflict, Example, Profile, find_conflicts
 from napari_wbc.encoding import decode, png
 from napari_wbc.io.folders import data_folder
 from napari_wbc.io.storage.atomic import replacing
 from napari_wbc.io.storage.database import Database
 from napari_wbc.io.storage.names import distinct_stem, folded
+from napari_wbc.segmentation.network.head import shipped_head
+from napari_wbc.segmentation.threads import in_parallel
+from napari_wbc.types import CellType, Model
 
 PROFILE = Database(
     "profile",
     application_id=int.from_bytes(b"WBCp"),
-    version=1,
+    version=2,  # Format 1 has no table of conflicts.
     schema="""
     CREATE TABLE profile (name TEXT NOT NULL, look_version TEXT NOT NULL);
     CREATE TABLE examples (
         count TEXT NOT NULL, cell_type TEXT NOT NULL, crop BLOB NOT NULL,
         embedding BLOB NOT NULL, measures BLOB NOT NULL
+    );
+    CREATE TABLE conflicts (
+        count TEXT NOT NULL, predicted TEXT NOT NULL, taught TEXT NOT NULL,
+        retyped INTEGER NOT NULL, confident INTEGER NOT NULL
     );
     """,
 )
@@ -49,9 +57,15 @@ def load(name: str) -> Profile:
     with PROFILE.reading(path := _path(name)) as database:
         stored_name, version = database.execute("SELECT * FROM profile").fetchone()
         rows = database.execute("SELECT * FROM examples ORDER BY rowid").fetchall()
-    current = version == look_version()
+        has_conflicts = database.execute("PRAGMA user_version").fetchone()[0] > 1
+        stored = database.execute("SELECT * FROM conflicts").fetchall() if has_conflicts else []
+    current = version == features_version()
     try:
-        profile = Profile(json.loads(stored_name), [_example(current, *row) for row in rows])
+        examples = in_parallel(lambda row: _example(current, *row), rows)
+        conflicts = [Conflict(count, CellType(kind), *rest) for count, kind, *rest in stored]
+        profile = Profile(
+            json.loads(stored_name), examples, conflicts if has_conflicts else _conflicts(examples)
+        )
     except ValueError as error:
         raise OSError(f"{path}: The profile is damaged ({error}).") from error
     if not current:
@@ -67,16 +81,29 @@ def save(profile: Profile) -> None:
     with PROFILE.naming_errors(path), replacing(path) as draft:
         PROFILE.create(draft)
         with closing(sqlite3.connect(draft)) as database, database:
-            heading = json.dumps(profile.name.strip()), look_version()
+            heading = json.dumps(profile.name.strip()), features_version()
             database.execute("INSERT INTO profile VALUES (?, ?)", heading)
             rows = map(_row, profile.examples)
             database.executemany("INSERT INTO examples VALUES (?, ?, ?, ?, ?)", rows)
+            conflicts = map(astuple, profile.conflicts)
+            database.executemany("INSERT INTO conflicts VALUES (?, ?, ?, ?, ?)", conflicts)
 
 
 def reset(name: str) -> Profile:
     """Forget every cell, and keep the name."""
     save(profile := Profile(name.strip()))
     return profile
+
+
+def _conflicts(examples: list[Example]) -> list[Conflict]:
+    """Those that the cells of a format 1 profile show."""
+    return [
+        conflict
+        for count in dict.fromkeys(example.count for example in examples)
+        for conflict in find_conflicts(
+            count, [(e.features.prediction, e.cell_type) for e in examples if e.count == count]
+        )
+    ]
 
 
 def _folder() -> Path:
@@ -89,15 +116,21 @@ def _path(name: str) -> Path:
 
 
 def _row(example: Example) -> tuple[object, ...]:
-    look = (
-        part.astype("<f4").tobytes() for part in (example.look.embedding, example.look.measures)
-    )
-    return example.count, example.cell_type, png(example.crop), *look
+    features = example.features
+    embeddings = np.concatenate([features.embedding, features.live_embedding])
+    numbers = (part.astype("<f4").tobytes() for part in (embeddings, features.measures))
+    return example.count, example.cell_type, png(example.crop), *numbers
 
 
 def _example(
     current: bool, count: str, cell_type: str, data: bytes, embedding: bytes, measures: bytes
 ) -> Example:
     crop = decode(data)
-    stored = Look(np.frombuffer(embedding, "<f4"), np.frombuffer(measures, "<f4"))
-    return Example(count, cell_type, crop, stored if current else look_at(crop))
+    if not current:
+        return Example(count, cell_type, crop, features_of(crop))
+    both = np.split(
+        np.frombuffer(embedding, "<f4"), [shipped_head(Model.CLASSIFIER).weights.shape[1]]
+    )
+    return Example(
+        count, cell_type, crop, Features(both[0], both[1], np.frombuffer(measures, "<f4"))
+    )

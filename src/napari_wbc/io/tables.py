@@ -25,6 +25,7 @@ _COLUMNS: dict[str, Callable[[Cell], object]] = {
     "cytoplasm_area_um2": lambda cell: cell.cytoplasm_area_um2,
     "nucleus_to_cell_ratio": lambda cell: cell.nucleus_to_cell_ratio,
     "lobes": lambda cell: cell.lobes,
+    "unsure_reasons": lambda cell: " ".join(cell.unsure_reasons),
 }
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")

@@ -11,27 +11,24 @@ from numpy.typing import ArrayLike
 
 from napari_wbc import heap
 from napari_wbc.pixels import to_rgb8
-from napari_wbc.segmentation.cells.foreign_masks import cell_regions, matching_labels
-from napari_wbc.segmentation.cells.measurement import measure_cell
 from napari_wbc.segmentation.cells.outlines import empty_labels
 from napari_wbc.segmentation.kmeans import segment_kmeans
 from napari_wbc.segmentation.leukemia import checked_survey
 from napari_wbc.segmentation.papers.lin2018 import segment_lin2018
 from napari_wbc.segmentation.papers.zhang2014 import segment_zhang2014
-from napari_wbc.segmentation.refined import segment_refined, type_cell
+from napari_wbc.segmentation.refined import SecondOpinion, segment_refined
 from napari_wbc.segmentation.survey.field import Field
 from napari_wbc.segmentation.survey.margins import picture_box, step_with_margins, with_margins
 from napari_wbc.segmentation.survey.usability import UnusableFieldError
 from napari_wbc.segmentation.template import BUILT_IN, Template
 from napari_wbc.segmentation.transfer import Palette, transfer_colors
 from napari_wbc.segmentation.windows import Window
-from napari_wbc.types import DEFAULT_METHOD, RGB, Cell, Frame, Method, Segmentation, Step
+from napari_wbc.types import DEFAULT_METHOD, RGB, Frame, Method, Segmentation, Step
 
 _Pipeline: TypeAlias = Callable[[Field, Palette, list[Step] | None], Segmentation]
 """A method. Given a list, it appends its intermediate images."""
 
 _PIPELINES: dict[Method, _Pipeline] = {
-    Method.REFINED: segment_refined,
     Method.KMEANS: segment_kmeans,
     Method.ZHANG2014: segment_zhang2014,
     Method.LIN2018: segment_lin2018,
@@ -46,6 +43,9 @@ def segment(
     template: ArrayLike | Template | None = None,
 ) -> Segmentation:
     """Find the nuclei, cytoplasm and red cells in a field of a stained blood smear.
+
+    It is quick enough for every frame of a camera, and its types are a first guess. For a still
+    image, `examine` gives better ones.
 
     Parameters
     ----------
@@ -68,7 +68,7 @@ def segment(
     >>> segment(np.zeros((480, 640, 3), np.uint8)).reason
     'The field is black; check the lamp, the exposure and the light-path rod.'
     """
-    return _run(image, pixel_size_um, method, template, None)
+    return run_method(image, pixel_size_um, method, template)
 
 
 def intermediate_images(
@@ -80,7 +80,7 @@ def intermediate_images(
 ) -> tuple[Step, ...]:
     """The images that `segment` goes through, in order. ValueError if there is no smear."""
     steps: list[Step] = []
-    if reason := _run(image, pixel_size_um, method, template, steps).reason:
+    if reason := run_method(image, pixel_size_um, method, template, steps).reason:
         raise ValueError(reason)
     return tuple(steps)
 
@@ -93,7 +93,7 @@ def color_transfer(
     Glass, red cells and nuclei each get the mean and deviation, in CIELAB, that they have in the
     template. Only those that are there are moved, so a picture that is no smear stays as it is.
     """
-    frame, palette = _frame(image, None), _template(template)
+    frame, palette = checked_frame(image, None), _template(template)
     try:
         field = checked_survey(frame)
     except UnusableFieldError:
@@ -102,42 +102,18 @@ def color_transfer(
     return transfer_colors(flat, field.census.rbc_density, palette)
 
 
-def measure(
-    image: ArrayLike | Frame,
-    nucleus: ArrayLike,
-    cytoplasm: ArrayLike,
-    *,
-    pixel_size_um: float | None = None,
-) -> tuple[Cell, ...]:
-    """Measure and type the cells in anyone's masks: painted, or another tool's.
-
-    The masks are label images in which a cell has one id in both, or plain binary masks, in which
-    each connected patch is a cell. Where they overlap, the nucleus wins.
-    """
-    frame = _frame(image, pixel_size_um)
-    nuclei, cytoplasms = matching_labels(nucleus, cytoplasm, frame.rgb.shape[:2])
-    try:
-        field = checked_survey(frame)
-    except UnusableFieldError:
-        field = None
-    trusted_um = field.scale.pixel_size_um if field else frame.pixel_size_um
-    cells = tuple(
-        measure_cell(nuclei, cytoplasms, label, region, trusted_um)
-        for label, region in cell_regions(nuclei, cytoplasms).items()
-    )
-    return tuple(type_cell(field, cell) for cell in cells) if field else cells
-
-
-def _run(
+def run_method(
     image: ArrayLike | Frame,
     pixel_size_um: float | None,
     method: str,
     template: ArrayLike | Template | None,
-    steps: list[Step] | None,
+    steps: list[Step] | None = None,
+    second_opinion: SecondOpinion | None = None,
 ) -> Segmentation:
+    """Check `segment`'s arguments, and run the method. Only `refined` asks a `second_opinion`."""
     if method not in list(Method):
         raise ValueError(f"There is no method {method!r}; choose one of {', '.join(Method)}.")
-    frame, palette = _frame(image, pixel_size_um), _template(template)
+    frame, palette = checked_frame(image, pixel_size_um), _template(template)
     heap.keep_room_for_a_frame()
     box = picture_box(frame.rgb)
     try:
@@ -145,13 +121,16 @@ def _run(
     except UnusableFieldError as error:
         nucleus, cytoplasm, rbc = (empty_labels(frame.rgb.shape[:2]) for _ in range(3))
         return Segmentation(nucleus, cytoplasm, rbc, reason=str(error))
-    result = replace(_PIPELINES[Method(method)](field, palette, steps), hidden=field.glass.hidden)
+    if method == Method.REFINED:
+        result = segment_refined(field, palette, steps, second_opinion)
+    else:
+        result = _PIPELINES[Method(method)](field, palette, steps)
     if steps is not None:
         steps[:] = (step_with_margins(step, box, frame.rgb.shape) for step in steps)
-    return with_margins(result, box, frame.rgb.shape)
+    return with_margins(replace(result, hidden=field.glass.hidden), box, frame.rgb.shape)
 
 
-def _frame(image: ArrayLike | Frame, pixel_size_um: float | None) -> Frame:
+def checked_frame(image: ArrayLike | Frame, pixel_size_um: float | None) -> Frame:
     if isinstance(image, Frame):
         pixel_size_um = image.pixel_size_um if pixel_size_um is None else pixel_size_um
         image = image.rgb

@@ -60,4 +60,4 @@ def is_bgr(field: Field) -> bool:
     if cell.sum() > cell[1:-1, 1:-1].sum() or field.glass.hides_beside(edge):
         return False
     crop = Crop.around(field, place * to_frame)
-    return read_crop(replace(crop, rgb=crop.rgb[..., ::-1].copy())).call.nucleated
+    return read_crop(replace(crop, rgb=crop.rgb[..., ::-1].copy())).prediction.nucleated

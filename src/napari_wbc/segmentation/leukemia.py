@@ -1,4 +1,4 @@
-"""The survey's doubts that the cell network settles.
+"""The survey's doubts that the live network settles.
 
 In leukaemia the commonest cells are white, and colour alone takes them for dark red cells.
 """
@@ -53,4 +53,5 @@ def _nucleated_share(field: Field) -> float:
     elif field.census.has_pallor:
         return 0.0
     crops = [Crop.around(field, place) for place in field.census.rbc_examples]
-    return sum(read.call.nucleated for read in in_parallel(read_crop, crops)) / max(len(crops), 1)
+    votes = [reading.prediction.nucleated for reading in in_parallel(read_crop, crops)]
+    return sum(votes) / max(len(votes), 1)

@@ -1,7 +1,8 @@
-"""The default method: the k-means pipeline finds candidates, and the cell network judges each."""
+"""The default method: the k-means pipeline finds candidates, and the live network judges each."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,76 +14,75 @@ from napari_wbc.segmentation.kmeans import color_steps
 from napari_wbc.segmentation.network.crops import Crop
 from napari_wbc.segmentation.network.reading import Reading, read_crop
 from napari_wbc.segmentation.network.search import area_of, read_candidates
-from napari_wbc.segmentation.network.typing_layer import Call
 from napari_wbc.segmentation.shapes import Mask, as_mask
 from napari_wbc.segmentation.survey.field import Field
+from napari_wbc.segmentation.threads import in_parallel
 from napari_wbc.segmentation.transfer import Palette, Part, classify_pixels
-from napari_wbc.types import Cell, CellType, Segmentation, Step
+from napari_wbc.types import RGB, Cell, Prediction, Segmentation, Step, UnsureReason
+
+SecondOpinion: TypeAlias = Callable[[RGB, Prediction], Prediction]
+"""From a crop and the live network's prediction to a better one."""
 
 # The smallest white cell, in red-cell areas.
 _MIN_CELL_AREA = 0.6
-# Half of all lymphocytes have a smaller nucleus than this, and hardly any blast.
-_LARGE_NUCLEUS_AREA = 1.45
 # Past this blur, in red-cell diameters, granules and chromatin are lost.
 _MAX_BLUR = 0.07
 
 
 def segment_refined(
-    field: Field, template: Palette, steps: list[Step] | None = None
+    field: Field,
+    template: Palette,
+    steps: list[Step] | None = None,
+    second_opinion: SecondOpinion | None = None,
 ) -> Segmentation:
+    """A `second_opinion` has the last word on each object's type, and on whether it is a cell."""
     parts = classify_pixels(field.flat, field.census.rbc_density, template)
     nuclear = as_mask(parts == Part.NUCLEUS)
     if steps is not None:
         steps += [*color_steps(field, template, parts), _candidates_step(field, nuclear)]
-    readings: dict[Outline, Reading] = {}
+    judged: dict[Outline, tuple[Reading, Prediction]] = {}
 
     def white_cells() -> Iterator[Outline]:
-        for reading in read_candidates(field, find_nuclei(field, nuclear)):
-            readings[reading.outline] = reading
-            if reading.call.nucleated:
+        readings = [
+            reading
+            for reading in read_candidates(field, find_nuclei(field, nuclear))
+            if reading.prediction.nucleated or area_of(field, reading) >= _MIN_CELL_AREA
+        ]
+        predictions = [reading.prediction for reading in readings]
+        if second_opinion is not None:
+            predictions = in_parallel(lambda r: second_opinion(r.crop, r.prediction), readings)
+        for reading, prediction in zip(readings, predictions, strict=True):
+            judged[reading.outline] = reading, prediction
+            if prediction.nucleated:
                 yield reading.outline
 
+    def typed(cell: Cell, outline: Outline) -> Cell:
+        reading, prediction = judged[outline]
+        return _as_read(cell, reading).with_prediction(prediction)
+
     result, drawn = assemble(field, parts, white_cells())
-    cells = [
-        _typed(cell, readings[outline]) for cell, outline in zip(result.cells, drawn, strict=True)
-    ]
     rejected = (
-        replace(_typed(measure_outline(field, reading.outline), reading), unsure=True)
-        for reading in readings.values()
-        if reading.outline not in drawn and area_of(field, reading) >= _MIN_CELL_AREA
+        typed(measure_outline(field, outline), outline).with_reason(UnsureReason.POSSIBLY_NO_CELL)
+        for outline, (reading, _) in judged.items()
+        if outline not in drawn and area_of(field, reading) >= _MIN_CELL_AREA
     )
-    return replace(result, cells=_among_blasts(field, cells), rejected=tuple(rejected))
+    return replace(result, cells=tuple(map(typed, result.cells, drawn)), rejected=tuple(rejected))
 
 
 def type_cell(field: Field, cell: Cell) -> Cell:
-    """Type a cell that someone else has outlined."""
-    return _typed(cell, read_crop(Crop.around(field, np.array(cell.centroid))))
+    """Give the live network's type to a cell that someone else has outlined."""
+    return _as_read(cell, read_crop(Crop.around(field, np.array(cell.centroid))))
 
 
-def with_call(cell: Cell, call: Call) -> Cell:
-    """The cell with this type. A poor view leaves it unsure, however clear the call."""
-    poor_view = cell.cut_off or (cell.blur or 0) > _MAX_BLUR
-    return replace(
-        cell, cell_type=call.cell_type, confidence=call.confidence, unsure=call.unsure or poor_view
-    )
+def with_view_reasons(cell: Cell) -> Cell:
+    """The cell, unsure if its view is poor, however clear a prediction may be."""
+    cell = cell.with_reason(UnsureReason.CUT_OFF, cell.cut_off)
+    return cell.with_reason(UnsureReason.BLURRED, (cell.blur or 0) > _MAX_BLUR)
 
 
-def _typed(cell: Cell, reading: Reading) -> Cell:
+def _as_read(cell: Cell, reading: Reading) -> Cell:
     seen = replace(cell, embedding=reading.embedding, crop=reading.crop, blur=reading.blur)
-    return with_call(seen, reading.call)
-
-
-def _among_blasts(field: Field, cells: list[Cell]) -> tuple[Cell, ...]:
-    """Where there is a blast, a lymphocyte with a large nucleus may well be another."""
-    if not any(cell.cell_type is CellType.BLAST and not cell.cut_off for cell in cells):
-        return tuple(cells)
-    large_px = _LARGE_NUCLEUS_AREA * np.pi / 4 * field.scale.rbc_diameter_px**2
-    return tuple(
-        replace(cell, unsure=True)
-        if cell.cell_type is CellType.LYMPHOCYTE and cell.nucleus_area_px > large_px
-        else cell
-        for cell in cells
-    )
+    return with_view_reasons(seen).with_prediction(reading.prediction)
 
 
 def _candidates_step(field: Field, nuclear: Mask) -> Step:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from napari_wbc.classification import examine
 from napari_wbc.counting.differential import Differential
 from napari_wbc.counting.observation import Observation
 from napari_wbc.segmentation import Template, intermediate_images, segment
@@ -36,7 +37,13 @@ class Analysis:
     """A laboratory's profile, which has the last word on each cell's type."""
 
     def segment(self, frame: Frame) -> Result:
+        """For a frame of a film: the live network's types alone."""
         segmentation = segment(frame, method=self.method, template=self.template)
+        return Result(frame, segmentation, self.method)
+
+    def examine(self, frame: Frame) -> Result:
+        """For a still image: the classifier's types, and then the profile's."""
+        segmentation = examine(frame, method=self.method, template=self.template)
         if self.typist is not None:
             segmentation = replace(segmentation, cells=tuple(map(self.typist, segmentation.cells)))
         return Result(frame, segmentation, self.method)

@@ -5,7 +5,6 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
 from typing import Generic, TypeVar
 
 from napari_wbc.types import Frame
@@ -104,7 +103,7 @@ class LiveWorker:
         """Segment and count a frame in its turn. Unlike one on offer, it is never dropped."""
         analysis = self._analysis()
         return self._thread.submit(
-            lambda: self._count(frame, self._segment(analysis, frame)[0], origin)
+            lambda: self._count(frame, self._segment(analysis.examine, frame)[0], origin)
         )
 
     def close(self) -> None:
@@ -112,7 +111,7 @@ class LiveWorker:
 
     def _work(self, frame: Frame, origin: Origin) -> None:
         try:
-            result, stale = self._result(frame)
+            result, stale = self._result(frame, origin)
             result = result if stale else self._count(frame, result, origin)
         except Exception as error:
             # Thirty frames a second may fail alike; once is enough to say so.
@@ -124,20 +123,20 @@ class LiveWorker:
             self.result_rate.tick()
             self._on_result(result, origin)
 
-    def _result(self, frame: Frame) -> tuple[Result, bool]:
+    def _result(self, frame: Frame, origin: Origin) -> tuple[Result, bool]:
         analysis, fingerprint = self._analysis(), Fingerprint.of(frame)
         if (last := self._last) and last[0] is analysis and fingerprint.matches(last[1]):
             return last[2], False
-        # A profile is too slow for every cell of every frame; the count applies it once.
-        result, stale = self._segment(replace(analysis, typist=None), frame)
+        # The classifier is too slow for every frame of a film; a count runs it once for each cell.
+        result, stale = self._segment(analysis.examine if origin.still else analysis.segment, frame)
         self._last = analysis, fingerprint, result
         return result, stale
 
-    def _segment(self, analysis: Analysis, frame: Frame) -> tuple[Result, bool]:
+    def _segment(self, segment: Callable[[Frame], Result], frame: Frame) -> tuple[Result, bool]:
         """Also says whether the frame has waited for the compiler."""
         self._first_since_s = None if self._warm else time.perf_counter()
         try:
-            result = analysis.segment(frame)
+            result = segment(frame)
             # A black or blank frame gets no further than the survey.
             self._warm |= not result.segmentation.reason
             return result, self.compiling

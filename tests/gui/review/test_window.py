@@ -5,8 +5,10 @@ from pathlib import Path
 import pytest
 from qtpy.compat import isalive
 from qtpy.QtCore import QPointF, Qt
+from qtpy.QtWidgets import QMessageBox
 
 from napari_wbc.io import profiles
+from napari_wbc.simulator import Slide
 from napari_wbc.types import Frame
 
 CONTROL = Qt.KeyboardModifier.ControlModifier
@@ -73,6 +75,33 @@ def test_learn_makes_a_profile_and_a_bad_white_count_holds_the_report_back(user,
     user.until(user.dock.window().isActiveWindow)
     user.press("Space")
     assert not user.count.paused
+
+
+def test_blasts_are_announced_in_the_dock_and_the_review_and_each_says_why_it_is_unsure(
+    user, counted
+):
+    alert = user.dock.count.notices.blasts.text
+    assert alert.native.isHidden()
+    user.dock.session.take(Frame(Slide(1, blood="leukemia").render((0, 0), (600, 800), 0.15), 0.15))
+    user.until_said(alert, "Blasts suspected")
+    window = user.open_review()
+    user.until_said(window.blasts.text, "Check every large mononuclear cell")
+    window.gallery.select([next(c.id for c in counted.cells if c.cell_type == "blast")])
+    user.until_said(window.about, "unsure because it may be a blast")
+
+
+def test_teaching_with_swapped_keys_is_shown_and_withdrawn_on_the_lab_tab(
+    user, counted, add_seen, monkeypatch
+):
+    counted.retype(add_seen(counted, range(1, 30, 5)), "monocyte")
+    window, lab = user.open_review(), user.dock.laboratory
+    user.click(window.learn)
+    user.until_said(window.message, "contradicts the classifier")
+    user.until_said(lab.conflicts, "clear lymphocytes as monocytes")
+    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Yes)
+    lab.withdraw.native.click()
+    user.until(lab.conflicts.native.isHidden)
+    assert not profiles.load("Laboratory").examples
 
 
 @pytest.mark.usefixtures("counted")

@@ -76,7 +76,7 @@ def test_a_jpegs_pixels_are_kept_as_they_are_without_its_notes(
 
 def test_a_file_from_a_newer_version_says_so(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(ome, "FORMAT_VERSION", 2)
+        patch.setattr(ome, "FORMAT_VERSION", ome.FORMAT_VERSION + 1)
         export_fields(path := tmp_path / "a.ome.tif", [field((8, 8))])
     with pytest.raises(ValueError, match=r"a\.ome\.tif: A newer"):
         next(ome.read_ome_tiff(path))

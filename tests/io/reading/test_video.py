@@ -124,3 +124,23 @@ def test_a_cut_video_opens_as_a_stack_with_a_warning(tmp_path):
     warnings = []
     (opened,) = open_file(path, warnings.append)
     assert len(opened.rgb) > 10 and f"frames read: {len(opened.rgb)}," in warnings[0]
+
+
+@pytest.mark.parametrize("name", ["a.avi", "a.mkv", "a.webm"])
+def test_wherever_a_video_is_cut_its_error_goes_to_on_error(tmp_path, name):
+    write(path := tmp_path / name)
+    whole = path.read_bytes()
+    for end in np.random.default_rng(0).integers(1, len(whole) * 9 // 10, 25):
+        path.write_bytes(whole[:end])
+        errors = []
+        list(read_frames(path, on_error=errors.append))
+        assert [isinstance(error, OSError) for error in errors] == [True]
+
+
+def test_frames_lost_from_the_middle_of_an_indexed_video_are_told(tmp_path):
+    write(path := tmp_path / "a.avi")
+    whole = path.read_bytes()
+    for start in np.linspace(0.3, 0.8, 8) * len(whole):
+        path.write_bytes(whole[: int(start)] + bytes(2000) + whole[int(start) + 2000 :])
+        errors = []
+        assert len(list(read_frames(path, on_error=errors.append))) == FRAMES or errors

@@ -144,7 +144,7 @@ def test_a_second_writer_is_refused_and_a_reader_is_not(saved):
 @pytest.mark.parametrize(
     ("spoil", "error", "cause"),
     [
-        (lambda path: sql(path, "PRAGMA user_version = 2"), ValueError, "newer napari-wbc"),
+        (lambda path: sql(path, "PRAGMA user_version = 3"), ValueError, "newer napari-wbc"),
         (lambda path: sql(path, "PRAGMA application_id = 0"), ValueError, "not a slide record"),
         (lambda path: path.write_text("slide,count\n" * 50), ValueError, "not a slide record"),
         (lambda path: path.write_text(""), ValueError, "not a slide record"),

@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from napari_wbc.segmentation import segment
+from napari_wbc.classification import examine
 from napari_wbc.simulator import Slide
 from napari_wbc.workflows.analysis import Analysis
 from napari_wbc.workflows.images import stacks
@@ -20,13 +20,13 @@ def fields():
 
 
 @pytest.mark.parametrize("in_memory", [True, False])
-def test_each_plane_holds_what_segment_gives(fields, monkeypatch, in_memory):
+def test_each_plane_holds_what_examine_gives(fields, monkeypatch, in_memory):
     monkeypatch.setattr(stacks, "IN_MEMORY_BYTES", 2**30 * in_memory)
     labels = StackSegmentation(Stack(fields, 0.15))
     assert list(labels.run(Analysis())) == [1, 2, 3, 4]
     assert isinstance(labels.masks["rbc"], np.memmap) != in_memory
     for plane in np.ndindex(2, 2):
-        expected = segment(fields[plane], pixel_size_um=0.15)
+        expected = examine(fields[plane], pixel_size_um=0.15)
         assert tuple(cell for where, cell in labels.cells if where == plane) == expected.cells
         for name in stacks.MASKS:
             assert np.array_equal(labels.masks[name][plane], getattr(expected, name))
@@ -36,8 +36,8 @@ def test_each_plane_holds_what_segment_gives(fields, monkeypatch, in_memory):
 
 def test_ids_past_16_bits_widen_the_stack_and_keep_the_planes_before(fields):
     class Crowded(Analysis):
-        def segment(self, frame):
-            result = super().segment(frame)
+        def examine(self, frame):
+            result = super().examine(frame)
             if not frame.rgb.any():
                 rbc = np.full(frame.rgb.shape[:2], 70_000, np.uint32)
                 return replace(result, segmentation=replace(result.segmentation, rbc=rbc))
@@ -45,7 +45,7 @@ def test_ids_past_16_bits_widen_the_stack_and_keep_the_planes_before(fields):
 
     labels = StackSegmentation(Stack(fields[1]))
     list(labels.run(Crowded()))
-    assert np.array_equal(labels.masks["rbc"][0], segment(fields[1, 0]).rbc)
+    assert np.array_equal(labels.masks["rbc"][0], examine(fields[1, 0]).rbc)
     assert (labels.masks["rbc"][1] == 70_000).all()
 
 

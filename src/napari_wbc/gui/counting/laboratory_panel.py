@@ -5,6 +5,7 @@ from pathlib import Path
 
 from qtpy.QtWidgets import QCheckBox, QFileDialog, QMessageBox
 
+from napari_wbc.counting.profile import Lesson
 from napari_wbc.gui import controls
 from napari_wbc.gui.counting.rows_editor import RowsEditor
 from napari_wbc.workflows.session import Session
@@ -27,6 +28,13 @@ class LaboratoryPanel:
             "Name a new profile, and press Enter", "Such as the stain's name", self._create
         )
         self.learnt = controls.text()
+        self.conflicts = controls.text()
+        self.conflicts.native.setStyleSheet(controls.PROBLEM_STYLE)
+        self.lesson = controls.Menu("The counts that this profile has learnt from", lambda _: None)
+        self.withdraw = controls.button(
+            "Withdraw…", "Take back what the chosen count taught", self._withdraw
+        )
+        self._lessons = controls.beside(self.lesson, self.withdraw)
         self.rows = RowsEditor(settings, self._attempt)
         self.new_row = controls.entry(
             "Add a row, such as Plasma cells", "Enter adds it", self._add_row
@@ -43,7 +51,11 @@ class LaboratoryPanel:
         self.folder = controls.text()
         self.browse = controls.button("Another folder…", "For new counts", self._browse)
         learning = controls.above(
-            controls.beside(self.profile, self.reset), self.learnt, self.new_profile
+            controls.beside(self.profile, self.reset),
+            self.learnt,
+            self.conflicts,
+            self._lessons,
+            self.new_profile,
         )
         rows = controls.above(
             controls.beside(self.reference_name, label="Intervals"),
@@ -74,11 +86,31 @@ class LaboratoryPanel:
             f"It holds {len(profile.examples)} reviewed cells, and learns from each signed count."
         )
         controls.say(self.learnt, held if profile.name else WHY_A_PROFILE)
+        self._show_lessons(profile.lessons)
         self.rows.refresh()
         controls.show_text(self.reference_name, laboratory.conventions.reference_name)
         self.smudge.setChecked(laboratory.conventions.smudge_as_lymphocyte)
         self.sound.setChecked(laboratory.sound)
         controls.say(self.folder, f"Counts are kept in {laboratory.records_folder}")
+
+    def _show_lessons(self, lessons: tuple[Lesson, ...]) -> None:
+        """A count that contradicts the classifier is named, and chosen for withdrawing."""
+        suspect = next((lesson for lesson in lessons if lesson.conflicts), None)
+        controls.say(self.conflicts, suspect.warning if suspect else "")
+        self._lessons.setVisible(bool(lessons))
+        if lessons != tuple(self.lesson.choices):
+            choices = [
+                (f"{'⚠ ' * bool(each.conflicts)}{each.started}, {each.cells} cells", each)
+                for each in lessons
+            ]
+            self.lesson.offer(choices, suspect or next(iter(lessons), None))
+
+    def _withdraw(self) -> None:
+        lesson = self.lesson.value
+        question = f"Forget the {lesson.cells} cells of the count of {lesson.started}?"
+        answer = QMessageBox.question(self.widget, "Withdraw a count's teaching", question)
+        if answer == QMessageBox.StandardButton.Yes:
+            self._settings.withdraw(lesson)
 
     def _attempt(self, change: Callable[[], object]) -> None:
         self._session.attempt(change)

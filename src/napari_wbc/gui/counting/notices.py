@@ -1,4 +1,4 @@
-"""What a count has to say: a line of advice or warning, its one question, and a failing disk."""
+"""What a count has to say: advice or a warning, its one question, blasts, and a failing disk."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,11 +6,14 @@ from pathlib import Path
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFileDialog
 
+from napari_wbc.counting.blasts import blast_alert
 from napari_wbc.gui import controls
 from napari_wbc.workflows.counting import wording
 from napari_wbc.workflows.counting.bench import Bench
 from napari_wbc.workflows.counting.slide_count import SlideCount
 from napari_wbc.workflows.session import Session
+
+ALERT_STYLE = "background: #b3410f; color: white; font-weight: bold; padding: 4px;"
 
 
 class Notices:
@@ -28,7 +31,8 @@ class Notices:
         )
         self.question = controls.beside(self.same_slide, self.other_slide)
         self.unsaved = Unsaved(session.bench)
-        self.widget = controls.above(self.message, self.question)
+        self.blasts = BlastAlert()
+        self.widget = controls.above(self.message, self.question, self.blasts.text)
 
     def answer_same_slide(self) -> None:
         if (count := self._session.bench.count) and count.asking:
@@ -36,6 +40,7 @@ class Notices:
 
     def show(self, count: SlideCount | None) -> None:
         self.unsaved.show(count)
+        self.blasts.show(count)
         self.question.setVisible(bool(count and count.asking))
         if count is not None:
             warning = wording.warning(count)
@@ -49,6 +54,21 @@ class Notices:
                 self.message.native.setStyleSheet(style)
 
 
+class BlastAlert:
+    """It shows for as long as a count's cells together suggest blasts."""
+
+    def __init__(self) -> None:
+        self.text = controls.text()
+        self.text.native.setStyleSheet(ALERT_STYLE)
+        self.text.native.hide()
+        self._cells: object = ()
+
+    def show(self, count: SlideCount | None) -> None:
+        if (cells := count and count.differential.everything) != self._cells:
+            self._cells = cells
+            controls.say(self.text, blast_alert(count.differential) if count else "")
+
+
 class Unsaved:
     """It shows for as long as the record is behind the count."""
 
@@ -57,7 +77,7 @@ class Unsaved:
         self.save = controls.button(
             "Not saved! Save elsewhere…", "Choose another folder for this count", self._choose
         )
-        self.save.native.setStyleSheet("background: #b3410f; color: white; font-weight: bold;")
+        self.save.native.setStyleSheet(ALERT_STYLE)
         self.save.native.hide()
 
     def show(self, count: SlideCount | None) -> None:

@@ -22,6 +22,8 @@ class ReviewOpener:
         if (count := self._session.bench.count) is None:
             return
         self._session.bench.set_paused(True)
+        # No cell may change its type under the reviewer's hand.
+        self._session.attempt(count.queue.finish)
         if self.window is None:
             self.window = ReviewWindow(self._session, count, self._dock)
             main = self._dock

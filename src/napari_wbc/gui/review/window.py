@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QHBoxLayout, QLabel, QSlider, QSplitter, QWidget
 from napari_wbc.counting import arithmetic
 from napari_wbc.counting.cells import VIEW_PX, View
 from napari_wbc.gui import controls
-from napari_wbc.gui.counting.notices import Unsaved
+from napari_wbc.gui.counting.notices import BlastAlert, Unsaved
 from napari_wbc.gui.counting.tally_view import TallyView
 from napari_wbc.gui.keys import REVIEW_KEYS, Keys
 from napari_wbc.gui.lifetime import is_alive
@@ -50,6 +50,7 @@ class ReviewWindow(QWidget):
         self.total, self.about, self.message = controls.text(), controls.text(), controls.text()
         self.signing: Signing = Signing(session, count, self._say)
         self.unsaved = Unsaved(session.bench)
+        self.blasts = BlastAlert()
         self.delete: PushButton = controls.button(
             "Delete", "Take the chosen cells out (Delete)", lambda: self._decide(review.delete)
         )
@@ -80,6 +81,7 @@ class ReviewWindow(QWidget):
     def refresh(self) -> None:
         differential, settings = self.count.differential, self._session.bench.settings
         self.unsaved.show(self.count)
+        self.blasts.show(self.count)
         if not self.count.paused and not self._review.signed:  # The count has been resumed.
             self.close()
         cells, details = differential.everything, differential.details
@@ -142,7 +144,10 @@ class ReviewWindow(QWidget):
         for column in (
             controls.above(self.total, self.groups, self.tally, leave),
             controls.above(
-                controls.beside(*tools, QLabel("Size"), size), self.gallery, self.message
+                controls.beside(*tools, QLabel("Size"), size),
+                self.blasts.text,
+                self.gallery,
+                self.message,
             ),
             controls.above(
                 self.unsaved.save,

@@ -20,10 +20,10 @@ from napari_wbc.io.exports.field import SegmentedField
 from napari_wbc.io.exports.jpeg import JpegStrip
 from napari_wbc.io.reading import naming_errors, read_frames
 from napari_wbc.io.reading.tiff import LABELS_SERIES
-from napari_wbc.types import Cell, CellType, Segmentation
+from napari_wbc.types import Cell, CellType, Segmentation, UnsureReason
 
-FORMAT_VERSION = 1
-"""Of the JSON that describes each series of labels."""
+FORMAT_VERSION = 2
+"""Of the JSON that describes each series of labels. In format 1, cells have no `unsure_reasons`."""
 
 CHANNELS = ("nucleus", "cytoplasm", "RBC")
 
@@ -158,5 +158,9 @@ def _described(cell: Cell) -> dict[str, Any]:
 def _cell(described: dict[str, Any]) -> Cell:
     cell = Cell(**described)
     return replace(
-        cell, centroid=(*cell.centroid,), bbox=(*cell.bbox,), cell_type=CellType(cell.cell_type)
+        cell,
+        centroid=(*cell.centroid,),
+        bbox=(*cell.bbox,),
+        cell_type=CellType(cell.cell_type),
+        unsure_reasons=tuple(map(UnsureReason, cell.unsure_reasons)),
     )

@@ -36,7 +36,9 @@ def naming_errors(path: Path) -> Iterator[None]:
         raise OSError(f"{path}: There is not enough memory to read it.") from None
     except Exception as error:  # Each decoder has exceptions of its own.
         if isinstance(error, OSError) and error.strerror:
-            raise type(error)(f"{path}: {error.strerror}.") from error
+            # PyAV's kinds of OSError take other arguments.
+            kind = OSError if type(error).__module__.startswith("av.") else type(error)
+            raise kind(f"{path}: {error.strerror}.") from error
         raise OSError(f"{path}: The file is damaged or is not an image ({error}).") from error
 
 

@@ -21,7 +21,6 @@ FOREIGN_SUFFIXES = RAW_SUFFIXES | frozenset(
     | {".czi", ".ets", ".ims", ".lif", ".nd2", ".oib", ".oif", ".oir", ".vsi", ".zvi"}
     | {".isyntax", ".kfb", ".mrxs", ".vms"}
     | {".flv", ".mxf", ".ogv"}
-    | {".7z", ".rar", ".zip"}
 )
 """Formats that may hold fields. We cannot read them, but must not hide them."""
 

@@ -60,14 +60,18 @@ def _decoded(container: InputContainer, stream: av.VideoStream) -> Iterator[av.V
     """The frames, and None wherever FFmpeg finds damage."""
     decoder = stream.codec_context
     decoder.thread_type = "AUTO"
+    packets, indexed = 0, sum(entry.size > 0 for entry in stream.index_entries)
     try:
         for packet in container.demux(stream):
+            packets += packet.size > 0
             try:
                 frames = [None] if packet.is_corrupt else decoder.decode(packet)
-            except av.InvalidDataError:
+            except av.FFmpegError:
                 frames = [None]
             yield from (None if frame and frame.is_corrupt else frame for frame in frames)
-    except (av.InvalidDataError, av.EOFError):
+    except av.FFmpegError:
+        yield None
+    if packets < indexed:
         yield None
 
 

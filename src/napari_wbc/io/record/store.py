@@ -17,14 +17,15 @@ from napari_wbc.encoding import decode, png
 from napari_wbc.io.storage.database import Database
 from napari_wbc.io.storage.values import from_plain, to_json
 from napari_wbc.segmentation.network.version import model_version
-from napari_wbc.types import Cell, CellType
+from napari_wbc.types import Cell, CellType, Prediction, UnsureReason
 
 SUFFIX = ".sqlite"
 
 RECORD = Database(
     "slide record",
     application_id=int.from_bytes(b"WBCs"),
-    version=1,
+    # Format 1 has the same tables, and no predictions among a cell's measurements.
+    version=2,
     schema="""
     CREATE TABLE slide (id INTEGER PRIMARY KEY, details TEXT NOT NULL, white_count INTEGER);
     CREATE TABLE cells (
@@ -42,6 +43,10 @@ RECORD = Database(
 )
 
 _NOT_MEASUREMENTS = {"cell_type", "confidence", "unsure", "embedding", "crop"}
+_TYPED_PARTS: dict[str, Any] = {
+    "unsure_reasons": tuple[UnsureReason, ...],
+    "predictions": tuple[Prediction, ...],
+}
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,7 @@ class Changes:
 
 def write(database: sqlite3.Connection, changes: Changes) -> None:
     run = database.execute
+    run(f"PRAGMA user_version = {RECORD.version}")
     run("REPLACE INTO slide VALUES (1, ?, ?)", (to_json(changes.details), changes.white_count))
     for cell_id, cell in changes.cells.items():
         if cell is None:
@@ -154,6 +160,10 @@ def _view(
         name: tuple(value) if isinstance(value, list) else value
         for name, value in json.loads(measurements).items()
     }
+    if unsure and crop is not None:
+        measured.setdefault("unsure_reasons", [UnsureReason.UNRECORDED])
+    for name, kind in _TYPED_PARTS.items():
+        measured[name] = from_plain(kind, measured.get(name, ()))
     cell = Cell(
         **measured,
         cell_type=CellType(machine_type),

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from napari_wbc.counting.arithmetic import Row, row_of, tally
+from napari_wbc.counting.blasts import blast_alert
 from napari_wbc.counting.cells import CountedCell
 from napari_wbc.counting.details import Details
 from napari_wbc.counting.differential import Differential
@@ -17,6 +18,7 @@ _NOT_MEASUREMENTS = {"label", "cell_type", "confidence", "unsure"}
 
 def differential_columns(differential: Differential) -> Columns:
     details, result = differential.details, tally(differential)
+    blasts = blast_alert(differential)
     lines = [
         _slide(details)
         | _figures(row, result.total, beside=row in result.beside)
@@ -33,6 +35,7 @@ def differential_columns(differential: Differential) -> Columns:
             "incomplete": wording.incomplete(details),
             "files_not_read": " | ".join(wording.omissions(details, missing=True)),
             "files_left_out": " | ".join(wording.omissions(details, missing=False)),
+            "blast_alert": blasts,
         }
         for row in (*result.rows, result.unsure, *result.beside)
     ]

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from napari_wbc.counting.arithmetic import label, row_of, tally
+from napari_wbc.counting.blasts import blast_alert
 from napari_wbc.counting.cells import VIEW_PX, VIEW_RBC_PX, CountedCell
 from napari_wbc.counting.details import Conventions
 from napari_wbc.counting.differential import Differential
@@ -50,6 +51,7 @@ def render(differential: Differential) -> str:
         stem=slide_stem(details),
         tally=result,
         say=wording,
+        blasts=blast_alert(differential),
         unsure=wording.unsure(cells),
         machine=_machine_counts(differential.everything, conventions),
         review=_review(differential.everything),

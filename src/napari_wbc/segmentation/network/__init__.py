@@ -1,1 +1,1 @@
-"""The cell network: what it sees, how it runs, and how its output becomes a type."""
+"""The live network: what it sees, how it runs, and how its output becomes a type."""

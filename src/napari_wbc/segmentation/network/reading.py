@@ -1,24 +1,26 @@
-"""Run the cell network on one crop."""
+"""Run the live network on one crop."""
 
-from dataclasses import dataclass, replace
-from functools import cache, partial
+from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
 
 from napari_wbc.segmentation import shapes
 from napari_wbc.segmentation.cells.outlines import Outline
-from napari_wbc.segmentation.network.clumps import is_ragged_and_mottled, lacks_cytoplasm
 from napari_wbc.segmentation.network.crops import CROP_PX, CROP_RBC_PX, Crop, network_input
-from napari_wbc.segmentation.network.runtime import WEIGHTS, session
-from napari_wbc.segmentation.network.typing_layer import TYPES, Call, TypingLayer
+from napari_wbc.segmentation.network.head import TYPES, Limits, predict, shipped_head
+from napari_wbc.segmentation.network.runtime import session
 from napari_wbc.segmentation.shapes import Gray, as_mask
 from napari_wbc.segmentation.sharpness import blur_px
 from napari_wbc.segmentation.threads import in_parallel
-from napari_wbc.types import RGB, CellType
+from napari_wbc.types import RGB, Model, Prediction
 
-# A call less confident than this, or with this hint of a blast, is worth three mirrored looks.
-_CLEAR, _BLAST_HINT = 0.9, 0.005
+LIMITS = Limits(min_confidence=0.8, max_blast=0.015, max_smudge=0.05)
+"""Stricter than the classifier's, since this network errs more often in a strange laboratory."""
+
+# Where it is less sure than this whether the object is a cell, it reads three mirror images too.
+_CLEAR = 0.9
 _MIRRORS = np.s_[:, ::-1], np.s_[:, :, ::-1], np.s_[:, ::-1, ::-1]
 
 
@@ -29,7 +31,7 @@ class Reading:
     outline: Outline
     crop: RGB
     embedding: Gray
-    call: Call
+    prediction: Prediction
     blur: float
     """Its σ, in red-cell diameters."""
     overflows: bool
@@ -39,16 +41,15 @@ class Reading:
 def read_crop(crop: Crop) -> Reading:
     image = network_input(crop.shown).transpose(2, 0, 1)
     masks, embedding = _run(image)
-    chances = typing_layer().probabilities(embedding)
+    probabilities = shipped_head(Model.LIVE).probabilities(embedding)
     # The network is too sure that what the frame's edge leaves of a cell is none.
     whole = not _reaches_edge(masks[1][crop.inside])
-    clearest = max(chances[: len(TYPES)].max(), whole * chances[len(TYPES) :].sum())
-    if clearest < _CLEAR or _BLAST_HINT < chances[TYPES.index(CellType.BLAST)] < 0.5:
+    if max(probabilities[: len(TYPES)].sum(), whole * probabilities[len(TYPES) :].sum()) < _CLEAR:
         views = [(masks, embedding), *in_parallel(partial(_run_mirrored, image), _MIRRORS)]
         masks, embedding = (np.mean(parts, axis=0) for parts in zip(*views, strict=True))
     if crop.hidden is not None:
         masks[1][crop.hidden > 0] = -1
-    body = _middle_part(as_mask(masks[1] > 0))
+    body = middle_part(as_mask(masks[1] > 0))
     near = shapes.morph(body, cv2.MORPH_DILATE, 3)
     cell = np.where(body, np.maximum(masks[1], 0.1), np.minimum(masks[1], -0.1 - 5 * (near == 0)))
     outline = Outline(crop.window, masks[0][crop.inside], cell[crop.inside].astype(np.float32))
@@ -56,14 +57,26 @@ def read_crop(crop: Crop) -> Reading:
     green = crop.rgb[..., 1][crop.inside].astype(np.float32)
     blur = blur_px(green, near[crop.inside]) / CROP_RBC_PX
     overflows = bool(np.count_nonzero(body) > np.count_nonzero(body[2:-2, 2:-2]))
-    call = typing_layer().call(embedding)
-    if call.cell_type is CellType.NEUTROPHIL and lacks_cytoplasm(
-        body, nucleus := body & (masks[0] > 0)
-    ):
-        unfamiliar = typing_layer().distances(embedding) > typing_layer().max_distance
-        is_clump = unfamiliar and is_ragged_and_mottled(crop.rgb, body, nucleus)
-        call = replace(call, nucleated=call.nucleated and not is_clump, unsure=True)
-    return Reading(outline, crop.rgb, embedding, call, blur, overflows)
+    return Reading(outline, crop.rgb, embedding, live_prediction(embedding), blur, overflows)
+
+
+def run_live_network(crop: RGB) -> tuple[Gray, Gray]:
+    """The logits of nucleus and cell, and the embedding, from a single view of a crop."""
+    return _run(network_input(crop).transpose(2, 0, 1))
+
+
+def live_prediction(embedding: Gray) -> Prediction:
+    head = shipped_head(Model.LIVE)
+    familiar = head.is_familiar(embedding)
+    return predict(Model.LIVE, head.probabilities(embedding), LIMITS, familiar=familiar)
+
+
+def middle_part(cell: shapes.Mask) -> shapes.Mask:
+    """The part with most of itself near the middle of the crop, without holes."""
+    ids, count = shapes.components(cell)
+    middle = ids[CROP_PX // 4 : -CROP_PX // 4, CROP_PX // 4 : -CROP_PX // 4]
+    votes = shapes.areas(middle.copy(), count)
+    return shapes.fill_holes(as_mask(ids == votes.argmax())) if votes.any() else np.zeros_like(cell)
 
 
 def _reaches_edge(cell: Gray) -> bool:
@@ -71,26 +84,10 @@ def _reaches_edge(cell: Gray) -> bool:
 
 
 def _run(image: Gray) -> tuple[Gray, Gray]:
-    """Logits of nucleus and cell, and the embedding."""
-    masks, embeddings = session("cells.onnx").run(
-        None, {"crops": np.ascontiguousarray(image[None])}
-    )
+    masks, embeddings = session("live.onnx").run(None, {"crops": np.ascontiguousarray(image[None])})
     return masks[0], embeddings[0]
 
 
 def _run_mirrored(image: Gray, mirror: tuple[slice, ...]) -> tuple[Gray, Gray]:
     masks, embedding = _run(image[mirror])
     return masks[mirror], embedding
-
-
-@cache
-def typing_layer() -> TypingLayer:
-    return TypingLayer.load(WEIGHTS / "typing.npz")
-
-
-def _middle_part(cell: shapes.Mask) -> shapes.Mask:
-    """The part with most of itself near the middle of the crop, without holes."""
-    ids, count = shapes.components(cell)
-    middle = ids[CROP_PX // 4 : -CROP_PX // 4, CROP_PX // 4 : -CROP_PX // 4]
-    votes = shapes.areas(middle.copy(), count)
-    return shapes.fill_holes(as_mask(ids == votes.argmax())) if votes.any() else np.zeros_like(cell)

@@ -1,11 +1,10 @@
-"""Give candidates to the cell network until every one is explained, each object once."""
+"""Give candidates to the live network until every one is explained, each object once."""
 
 from dataclasses import replace
 from functools import partial
 from itertools import compress
 from typing import TypeAlias
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,8 +12,7 @@ from napari_wbc.segmentation.cells.nuclei import Candidate, find_nuclei
 from napari_wbc.segmentation.network.crops import Crop
 from napari_wbc.segmentation.network.pairs import Pair, two_cells
 from napari_wbc.segmentation.network.reading import Reading, read_crop
-from napari_wbc.segmentation.shapes import Mask, morph, pixels_of
-from napari_wbc.segmentation.stains import purple
+from napari_wbc.segmentation.shapes import Mask
 from napari_wbc.segmentation.survey.field import WORKING_RBC_AREA_PX, Field
 from napari_wbc.segmentation.survey.scale import choose_scale
 from napari_wbc.segmentation.threads import in_parallel
@@ -26,9 +24,6 @@ _Index: TypeAlias = tuple[NDArray[np.intp], ...]
 _MIN_DENSE_AREA, _DENSE_SCORE = 0.2, 4.5
 # In red-cell areas: any other nucleus, and one too large to be a scrap of a neighbour's.
 _MIN_NUCLEUS_AREA, _WHOLE_NUCLEUS_AREA = 0.3, 0.5
-# Nothing smaller than a lymphocyte gets a second look, nor what has less than this share of the
-# white cells' purple.
-_WHOLE_CELL_AREA, _AS_PURPLE = 1.0, 0.7
 # The middles of two lobes of one cell are no further apart, in red-cell diameters.
 _LOBES_APART = 1.3
 # A cell further than this from the crop's middle, in red-cell diameters, is read again.
@@ -70,8 +65,6 @@ def read_candidates(field: Field, candidates: list[Candidate]) -> list[Reading]:
         cut = [pixels for pixels in places.values() if explained[pixels].any()]
         waiting = [candidate for candidate in later if not explained[places[candidate]].any()]
         waiting += _unexplained(field, cut, explained)
-    if not all(reading.call.nucleated for reading in readings):
-        readings = _second_looks(field, readings)
     return sorted(readings, key=lambda r: (r.outline.window.top, r.outline.window.left))
 
 
@@ -88,31 +81,6 @@ def _apart(field: Field, candidates: list[Candidate]) -> tuple[list[Candidate], 
     return list(compress(ranked, first)), list(compress(ranked, np.logical_not(first)))
 
 
-def _second_looks(field: Field, readings: list[Reading]) -> list[Reading]:
-    """The network is quick to turn away a cell in a crowd, so it sees each such one alone."""
-    bodies = [_pixels(field, reading.outline.points) for reading in readings]
-    cells = np.zeros(field.window.shape, np.uint8)
-    for reading, body in zip(readings, bodies, strict=True):
-        cells[body] |= reading.call.nucleated
-    beside = morph(cells, cv2.MORPH_DILATE, 5)
-
-    def look(reading: Reading, body: _Index) -> Reading:
-        if reading.call.nucleated or not beside[body].any():
-            return reading
-        own, theirs = (
-            purple(field.density_at(p)).mean() for p in (np.transpose(body), pixels_of(cells))
-        )
-        if own < _AS_PURPLE * theirs or area_of(field, reading) < _WHOLE_CELL_AREA:
-            return reading
-        itself = np.zeros_like(cells)
-        itself[body] = 1
-        others = 1 - morph(itself, cv2.MORPH_DILATE, 3)
-        alone = read_crop(Crop.around(field, reading.outline.points.mean(axis=0), hide=others))
-        return replace(reading, call=replace(alone.call, unsure=True), embedding=alone.embedding)
-
-    return list(map(look, readings, bodies))
-
-
 def area_of(field: Field, reading: Reading) -> float:
     """In red-cell areas."""
     rbc_px = field.scale.rbc_diameter_px * reading.outline.window.zoom
@@ -120,6 +88,8 @@ def area_of(field: Field, reading: Reading) -> float:
 
 
 def _may_be_a_nucleus(field: Field, candidate: Candidate) -> bool:
+    if candidate.pyknotic:
+        return True
     if not _MIN_DENSE_AREA <= candidate.area < _MIN_NUCLEUS_AREA:
         return candidate.area >= _MIN_NUCLEUS_AREA
     pixels = field.window.locate(candidate.points)

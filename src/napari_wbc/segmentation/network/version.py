@@ -1,4 +1,4 @@
-"""Which weights made a call."""
+"""Which weights made a prediction."""
 
 import hashlib
 from functools import cache
@@ -8,6 +8,7 @@ from napari_wbc.segmentation.network.runtime import WEIGHTS
 
 @cache
 def model_version() -> str:
-    """A digest of the cell network. Embeddings compare only where it is the same."""
-    weights = b"".join((WEIGHTS / name).read_bytes() for name in ("cells.onnx", "typing.npz"))
-    return hashlib.sha256(weights).hexdigest()[:12]
+    """A digest of both networks. Embeddings compare only where it is the same."""
+    # Each head is fitted to its network's embeddings, so it changes whenever the network does.
+    heads = b"".join(path.read_bytes() for path in sorted(WEIGHTS.glob("*.npz")))
+    return hashlib.sha256(heads).hexdigest()[:12]

@@ -67,7 +67,7 @@ class Job:
             nonlocal counts
             try:
                 for frame in read_frames(self.path):
-                    found = self.settings.segment(frame)
+                    found = self.settings.examine(frame)
                     counts = counts.plus(found)
                     given_um = self.settings.pixel_size_um or frame.pixel_size_um
                     yield SegmentedField(frame.rgb, found, None if found.warning else given_um)

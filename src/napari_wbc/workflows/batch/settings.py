@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 
+from napari_wbc.classification import examine
 from napari_wbc.io.exports import Format
-from napari_wbc.segmentation import Template, segment
+from napari_wbc.segmentation import Template
 from napari_wbc.segmentation.network.runtime import WEIGHTS
 from napari_wbc.types import DEFAULT_METHOD, Frame, Method, Segmentation
 
@@ -22,8 +23,8 @@ class Settings:
     """In place of the files' own."""
     formats: tuple[Format, ...] = DEFAULT_FORMATS
 
-    def segment(self, frame: Frame) -> Segmentation:
-        return segment(
+    def examine(self, frame: Frame) -> Segmentation:
+        return examine(
             frame, method=self.method, template=self.template, pixel_size_um=self.pixel_size_um
         )
 

@@ -114,6 +114,7 @@ class Bench:
     def sign(self, name: str) -> None:
         """It needs a finished review. A profile that is in use learns from a real slide."""
         if count := self.count:
+            count.queue.finish()
             count.review.sign(name)
             self.settings.change(signer=name.strip())
             if self.settings.laboratory.profile and not count.differential.details.simulated:
@@ -131,7 +132,7 @@ class Bench:
             if handover := self._handover:
                 handover.objection(frame, result, origin)
             return result
-        count.typist = self.settings.typist
+        count.queue.typist = self.settings.typist
         return count.see(frame, result, origin)
 
     def close(self) -> None:
@@ -160,8 +161,9 @@ class Bench:
             try:
                 if record := next_record():
                     record.failed.connect(self._tell_unsaved)
-                    count = SlideCount(record, self._cue, paused=paused)
-                    count.typist = self.settings.typist
+                    count = SlideCount(
+                        record, self._cue, paused=paused, typist=self.settings.typist
+                    )
                     # A reopened record, which comes paused, knows its own slide.
                     if self._handover and not paused:
                         count.take_over(self._handover)

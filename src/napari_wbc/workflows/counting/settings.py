@@ -10,7 +10,7 @@ from psygnal import Signal
 from napari_wbc.counting import arithmetic
 from napari_wbc.counting.details import Conventions, Interval
 from napari_wbc.counting.differential import Differential
-from napari_wbc.counting.profile import Profile
+from napari_wbc.counting.profile import Lesson, Profile
 from napari_wbc.io import laboratory, profiles
 from napari_wbc.types import Cell
 from napari_wbc.workflows import status
@@ -117,10 +117,23 @@ class LabSettings:
         def teach(profile: Profile) -> Profile:
             profiles.save(profile := profile.learn(differential))
             words = f"The profile {profile.name} now holds {len(profile.examples)} reviewed cells."
+            count = differential.details.started.isoformat()
+            for lesson in profile.lessons:
+                if lesson.count == count and lesson.conflicts:
+                    words += f" {lesson.warning} If that was a slip, withdraw it on the Lab tab."
             self._session.tell(self.learned.emit, words)
             return profile
 
         return self._with_profile(teach)
+
+    def withdraw(self, lesson: Lesson) -> Future[None]:
+        """Take back what one count taught the profile, and type the draft's cells again."""
+
+        def forget(profile: Profile) -> Profile:
+            profiles.save(profile := profile.without(lesson))
+            return profile
+
+        return self._with_profile(forget)
 
     def _with_profile(self, change: Callable[[Profile], Profile]) -> Future[None]:
         name = self.laboratory.profile

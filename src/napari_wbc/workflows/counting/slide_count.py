@@ -4,14 +4,16 @@ import itertools
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from enum import Enum, auto
 
+from napari_wbc.counting.analysis import AnalysisQueue, Typist
 from napari_wbc.counting.cells import CountedCell
 from napari_wbc.counting.counter import Counter
 from napari_wbc.counting.observation import Observation
 from napari_wbc.io.record import Record
-from napari_wbc.types import Cell, Frame
+from napari_wbc.types import Frame
 from napari_wbc.workflows.analysis import Result
 from napari_wbc.workflows.counting.admission import Admission
 from napari_wbc.workflows.counting.cues import Announcer, Cue, Ticker
@@ -34,13 +36,20 @@ class Phase(Enum):
 class SlideCount:
     """Feeds frames to a counter, and tells `on_cue` what to sound, on the caller's thread."""
 
-    def __init__(self, record: Record, on_cue: Callable[[Cue], object], *, paused: bool) -> None:
+    def __init__(
+        self,
+        record: Record,
+        on_cue: Callable[[Cue], object],
+        *,
+        paused: bool,
+        typist: Typist | None = None,
+    ) -> None:
         self.record = record
         self.differential = record.differential
         self.review = Review(self.differential)
         self.paused = paused
         self.allow_thick = False
-        self.typist: Callable[[Cell], Cell] | None = None
+        self.queue = AnalysisQueue(self.differential, typist, background=True)
         self.observation = Observation()
         """The latest."""
         self._on_cue = on_cue
@@ -142,6 +151,9 @@ class SlideCount:
         """Stop counting, and close the record. OSError, and it stays open, if it is not saved."""
         with self._feeding:
             self.paused = True
+            # Cells that cannot be analysed keep their first guess, and are queued on reopening.
+            with suppress(Exception):
+                self.queue.finish()
             self.record.close()
             counter, self._counter = self._counter, None
             return Handover(counter, self._waiting)
@@ -153,9 +165,10 @@ class SlideCount:
         self._streaming = observation is None and not origin.still
         if observation is None:
             self._admission.admit(result, origin)
-            counter = self._counter = self._counter or Counter(self.differential, live=True)
+            counter = self._counter = self._counter or Counter(
+                self.differential, live=True, queue=self.queue
+            )
             counter.paused, counter.allow_thick = self.paused, self.allow_thick
-            counter.typist = self.typist
             observation = counter.see(frame, result.segmentation, still=origin.still)
         if observation.asking and origin.still and counting:
             self._hold((frame, result, origin))

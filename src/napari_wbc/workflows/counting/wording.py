@@ -12,6 +12,8 @@ from napari_wbc.types import CellType
 from napari_wbc.workflows.counting.review import Group
 from napari_wbc.workflows.counting.slide_count import Phase, SlideCount
 
+_MOST_REASONS = 2
+
 
 def progress(differential: Differential) -> str:
     details, count = differential.details, differential.white_count
@@ -55,7 +57,11 @@ def history(cell: CountedCell) -> str:
         machine = f"The machine said {_one(cell.view.cell.cell_type)} ({cell.confidence:.0%})"
     if not cell.counted:
         return f"{machine}; {'deleted' if cell.kept is False else 'turned away as no cell'}."
-    return f"{machine}; typed as {call(cell)}." if cell.person_type else f"{machine}."
+    if cell.person_type:
+        return f"{machine}; typed as {call(cell)}."
+    if reasons := [reason.description for reason in cell.unsure_reasons[:_MOST_REASONS]]:
+        return f"{machine}, and is unsure because {', and '.join(reasons)}."
+    return f"{machine}."
 
 
 def caption(cell: CountedCell) -> str:

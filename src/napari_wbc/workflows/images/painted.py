@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_wbc.classification import measure
 from napari_wbc.io.exports.field import SegmentedField
-from napari_wbc.segmentation import measure
-from napari_wbc.types import Cell, CellType, Labels, Segmentation
+from napari_wbc.types import Cell, CellType, Labels, Segmentation, UnsureReason
 from napari_wbc.workflows.images.stacks import MASKS, Plane, Stack
 
 # `measure` takes masks of only 1 or only 255 for binary ones, and numbers their patches afresh.
@@ -59,6 +59,11 @@ class Painted:
             cell_type=CellType(row["cell_type"]),
             confidence=float(row["confidence"]),
             unsure=bool(row["unsure"]),
+            unsure_reasons=tuple(
+                reason
+                for reason in UnsureReason
+                if reason in str(row.get("unsure_reasons")).split()
+            ),
         )
 
 

@@ -52,7 +52,7 @@ class StackSegmentation:
     def run(self, analysis: Analysis) -> Iterator[int]:
         """Segment the planes, and yield how many are done. Stopping early keeps those."""
         for plane in np.ndindex(self._stack.shape[:-2]):
-            result = analysis.segment(self._stack.frame(plane)).segmentation
+            result = analysis.examine(self._stack.frame(plane)).segmentation
             for name in MASKS:
                 self._store(name, plane, getattr(result, name))
             self.cells += [(plane, cell) for cell in result.cells]

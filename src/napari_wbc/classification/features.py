@@ -1,27 +1,26 @@
-"""What a profile knows of a cell: the network's embedding, and measures of shape and colour.
+"""What a profile knows of a cell: both networks' embeddings, and measures of shape and colour.
 
-The network was taught to ignore stain, so that it travels. Within one laboratory stain tells much.
+The networks were taught to ignore stain, so that they travel. Within one laboratory it tells much.
 """
 
 import weakref
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_wbc.classification.classifier import embed, prediction_from
 from napari_wbc.segmentation import shapes
-from napari_wbc.segmentation.network.crops import CROP_PX, network_input
-from napari_wbc.segmentation.network.runtime import session
+from napari_wbc.segmentation.network.reading import live_prediction, middle_part, run_live_network
 from napari_wbc.segmentation.network.version import model_version
 from napari_wbc.segmentation.shapes import Gray, as_mask
 from napari_wbc.segmentation.survey.glass import GLASS_LEVEL
-from napari_wbc.types import RGB
+from napari_wbc.types import RGB, Prediction
 
 # Raised whenever a measure changes, so that stored crops are read again.
-_MEASURES_VERSION = 1
-# Turns in degrees, and zooms. Their mean forgives a wrong scale, the commonest fault of a crop.
-_OTHER_VIEWS = ((180, 1.0), (45, 0.85), (135, 1.18))
+_MEASURES_VERSION = 2
 # Each measure's standard deviation among one laboratory's cells.
 _SHAPE_SPREAD = (0.29, 0.31, 0.14, 0.11, 0.4, 0.09)
 _STAIN_SPREAD = (0.15, 0.06, 0.05, 0.29, 0.11, 0.07, 0.12, 0.11, 0.06, 0.3, 0.28)
@@ -33,37 +32,39 @@ _Part = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False)
-class Look:
+class Features:
     embedding: Gray
-    """The mean over four views."""
+    """The classifier's."""
+    live_embedding: Gray
     measures: Gray
     """Each in standard deviations."""
 
+    @cached_property
+    def prediction(self) -> Prediction:
+        """The classifier's."""
+        return prediction_from(self.embedding, live_prediction(self.live_embedding))
+
 
 # By the crop's id, for as long as the crop lives: a cell typed as it came is not read again.
-_known: dict[int, Look] = {}
+_known: dict[int, Features] = {}
 
 
-def look_version() -> str:
-    """Looks compare only where this is the same."""
+def features_version() -> str:
+    """Features compare only where this is the same."""
     return f"{model_version()}.{_MEASURES_VERSION}"
 
 
-def look_at(crop: RGB) -> Look:
-    if (look := _known.get(id(crop))) is None:
-        look = _known[id(crop)] = _read(crop)
+def features_of(crop: RGB) -> Features:
+    if (features := _known.get(id(crop))) is None:
+        features = _known[id(crop)] = _read(crop)
         weakref.finalize(crop, _known.pop, id(crop), None)
-    return look
+    return features
 
 
-def _read(crop: RGB) -> Look:
-    views = [crop, *(_turned(crop, degrees, zoom) for degrees, zoom in _OTHER_VIEWS)]
-    images = np.array([network_input(view).transpose(2, 0, 1) for view in views])
-    masks, embeddings = session("cells.onnx").run(None, {"crops": images})
-    ids, count = shapes.components(as_mask(masks[0, 1] > 0))
-    largest = as_mask((ids == shapes.areas(ids, count).argmax()) & (ids > 0))
-    cell = _or_else(shapes.fill_holes(largest) > 0, np.ones(ids.shape, bool))
-    nucleus = _or_else(cell & (masks[0, 0] > 0), cell)
+def _read(crop: RGB) -> Features:
+    masks, live_embedding = run_live_network(crop)
+    cell = _or_else(middle_part(as_mask(masks[1] > 0)) > 0, np.ones(crop.shape[:2], bool))
+    nucleus = _or_else(cell & (masks[0] > 0), cell)
     cytoplasm = _or_else(cell & ~nucleus, cell)
     # The offset keeps the darkest pixels' noise from counting for much.
     density = -np.log((crop.astype(np.float32) + 8) / (GLASS_LEVEL + 8))
@@ -72,12 +73,7 @@ def _read(crop: RGB) -> Look:
         np.divide(_stain(density, nucleus, cytoplasm), _STAIN_SPREAD),
         np.divide(_shades(density[cell]), _SHADES_SPREAD),
     )
-    return Look(embeddings.mean(axis=0), np.concatenate(measures, dtype=np.float32))
-
-
-def _turned(crop: RGB, degrees: float, zoom: float) -> RGB:
-    turn = cv2.getRotationMatrix2D(((CROP_PX - 1) / 2,) * 2, degrees, zoom)
-    return np.asarray(cv2.warpAffine(crop, turn, (CROP_PX,) * 2, borderMode=cv2.BORDER_REFLECT))
+    return Features(embed(crop), live_embedding, np.concatenate(measures, dtype=np.float32))
 
 
 def _or_else(part: _Part, whole: _Part) -> _Part:
