@@ -21,5 +21,17 @@ def cache_folder() -> Path:
     return _home() or platformdirs.user_cache_path("napari-wbc", appauthor=False)
 
 
+def create_folder(folder: Path) -> None:
+    """Make a folder and its parents. If it lies in one of our own, close that to other accounts.
+
+    Records hold patients' names. A folder that the laboratory chose keeps its own permissions.
+    """
+    for own in () if _home() else (config_folder(), data_folder()):
+        if folder.is_relative_to(own):
+            own.mkdir(parents=True, exist_ok=True)
+            own.chmod(0o700)
+    folder.mkdir(parents=True, exist_ok=True)
+
+
 def _home() -> Path | None:
     return Path(home) if (home := os.environ.get(HOME_VARIABLE)) else None

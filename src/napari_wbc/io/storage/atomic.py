@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
+from napari_wbc.io.folders import create_folder
+
 
 class _UnwritableError(OSError):
     pass
@@ -14,7 +16,7 @@ class _UnwritableError(OSError):
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Give a hidden path to write to, which becomes `path` only if the block ends well."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    create_folder(path.parent)
     # Not through tempfile, whose files and folders keep colleagues out even once they are moved.
     draft = path.with_name(f".napari-wbc-{uuid4().hex}")
     try:

@@ -11,6 +11,7 @@ from psygnal import Signal
 
 from napari_wbc.counting.details import Details
 from napari_wbc.counting.differential import Differential
+from napari_wbc.io.folders import create_folder
 from napari_wbc.io.laboratory import Laboratory
 from napari_wbc.io.record import Record
 from napari_wbc.types import Frame, Method
@@ -142,10 +143,9 @@ class Bench:
         try:
             self._put_away()
         except OSError:
-            for folder in (Laboratory().records_folder, Path(tempfile.gettempdir())):
+            for make_folder in (_default_folder, _private_temporary_folder):
                 with suppress(OSError):
-                    folder.mkdir(parents=True, exist_ok=True)
-                    count.record.save_as(folder)
+                    count.record.save_as(make_folder())
                     self._put_away()
                     self._session.failed.emit(f"The count was saved as {count.record.path}.")
                     break
@@ -188,3 +188,12 @@ class Bench:
     def _tell_unsaved(self, sentence: str) -> None:
         self._cue(Cue.UNSAVED)
         self._session.tell(self._session.failed.emit, sentence)
+
+
+def _default_folder() -> Path:
+    create_folder(folder := Laboratory().records_folder)
+    return folder
+
+
+def _private_temporary_folder() -> Path:
+    return Path(tempfile.mkdtemp(prefix="napari-wbc-"))
