@@ -49,6 +49,17 @@ def test_teaching_that_contradicts_the_classifier_is_still_named_after_loading(
     assert profiles.load("Slip").conflicts == slip.conflicts != ()
 
 
+def test_two_windows_keep_each_other_s_teaching_and_withdrawals(ours, add_seen):
+    first, second = profiles.load(ours.name), profiles.load(ours.name)
+    counts = Differential(), Differential()
+    counts[0].retype(add_seen(counts[0], [2, 7]), "monocyte")
+    counts[1].retype(add_seen(counts[1], [3]), "eosinophil")
+    profiles.save(first.learn(counts[0]).without(first.lessons[0]))
+    saved = profiles.save(second.learn(counts[1]))
+    assert [lesson.cells for lesson in saved.lessons] == [1, 2]
+    assert profiles.load(ours.name).lessons == saved.lessons
+
+
 def test_a_reset_keeps_the_name_and_touches_no_other_profile(ours):
     profiles.save(Profile("Ward 7 é", ours.examples))
     profiles.reset(ours.name)

@@ -169,3 +169,13 @@ def test_a_report_that_cannot_be_written_says_so(count, tmp_path):
     (tmp_path / "taken.html").mkdir()
     with pytest.raises(OSError, match=r"taken\.html: It cannot be written"):
         write_html(count, tmp_path / "taken.html")
+
+
+def test_two_counts_of_one_name_and_second_keep_their_own_reports(tmp_path):
+    second = datetime(2027, 1, 4, 9).astimezone()
+    first, other = (
+        Differential(Details("17", started=second.replace(microsecond=at))) for at in (1, 2)
+    )
+    paths = [write_report(each, tmp_path) for each in (first, other, first, other)]
+    assert paths[:2] == paths[2:]
+    assert len({*paths[0], *paths[1]}) == len([*tmp_path.iterdir()]) == 6

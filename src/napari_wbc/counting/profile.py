@@ -92,11 +92,17 @@ class Profile:
     """It never changes, so any thread may use it. With no examples it types as `examine` does."""
 
     def __init__(
-        self, name: str = "", examples: Iterable[Example] = (), conflicts: Iterable[Conflict] = ()
+        self,
+        name: str = "",
+        examples: Iterable[Example] = (),
+        conflicts: Iterable[Conflict] = (),
+        unsaved: Iterable[str] | None = None,
     ) -> None:
         self.name = name
         self.examples = tuple(examples)
         counts = {example.count for example in self.examples}
+        self.unsaved = frozenset(counts if unsaved is None else unsaved)
+        """The counts that it has learnt or withdrawn since it was read from its file."""
         self.conflicts = tuple(each for each in conflicts if each.count in counts)
         cells, types = [e.features for e in self.examples], [e.cell_type for e in self.examples]
         self._correction = Correction(cells, types) if self.examples else None
@@ -133,12 +139,25 @@ class Profile:
             self.name,
             _kept([*taught, *(e for e in self.examples if e.count != count)]),
             [*find_conflicts(count, calls), *(c for c in self.conflicts if c.count != count)],
+            self.unsaved | {count},
         )
 
     def without(self, lesson: Lesson) -> "Profile":
         """This profile, with what one count taught it withdrawn."""
+        examples = (example for example in self.examples if example.count != lesson.count)
+        return Profile(self.name, examples, self.conflicts, self.unsaved | {lesson.count})
+
+    def merged_into(self, stored: "Profile") -> "Profile":
+        """A profile that others may have taught meanwhile, with this one's unsaved changes."""
         return Profile(
-            self.name, (e for e in self.examples if e.count != lesson.count), self.conflicts
+            self.name,
+            _kept(
+                [example for example in self.examples if example.count in self.unsaved]
+                + [example for example in stored.examples if example.count not in self.unsaved]
+            ),
+            [conflict for conflict in self.conflicts if conflict.count in self.unsaved]
+            + [conflict for conflict in stored.conflicts if conflict.count not in self.unsaved],
+            unsaved=(),
         )
 
     def typed(self, cell: Cell) -> Cell:

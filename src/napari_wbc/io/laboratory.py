@@ -1,13 +1,16 @@
 """The laboratory's settings, which outlast a session."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from napari_wbc.counting import arithmetic
-from napari_wbc.counting.details import Conventions
+from napari_wbc.counting.details import Conventions, Interval
 from napari_wbc.io.folders import config_folder, data_folder
 from napari_wbc.io.storage.documents import Document
+from napari_wbc.io.storage.locks import exclusive
 from napari_wbc.types import CellType
 
 DEFAULT_TYPE_KEYS: Mapping[str, str] = {
@@ -61,6 +64,34 @@ def load() -> Laboratory:
 
 def save(laboratory: Laboratory) -> None:
     _DOCUMENT.save(_path(), laboratory)
+
+
+def save_changes(before: Laboratory, after: Laboratory) -> None:
+    """Save what differs between the two, and keep whatever else another window has saved."""
+    with exclusive("laboratory"):
+        stored = _DOCUMENT.load(_path())
+        save(after if stored is None else _merged(stored, before, after))
+
+
+def _merged(stored: Any, before: Any, after: Any) -> Any:
+    """`stored` with the change from `before` to `after`, as far as the two can be told apart."""
+    if before == after or stored == before:
+        return stored if before == after else after
+    if is_dataclass(after) and not isinstance(after, Interval):
+        names = (each.name for each in fields(after))
+        parts = {n: _merged(*(getattr(each, n) for each in (stored, before, after))) for n in names}
+        with suppress(ValueError):  # Each change is sound, but not the two together.
+            return replace(stored, **parts)
+    elif isinstance(after, Mapping):
+        rows = {
+            r: _merged(*(each.get(r) for each in (stored, before, after)))
+            for r in {**stored, **after}
+        }
+        return {row: value for row, value in rows.items() if value is not None}
+    elif isinstance(after, tuple):  # Of own rows, or of intervals, which have a row each.
+        by_row = ({getattr(x, "row", x): x for x in each} for each in (stored, before, after))
+        return tuple(_merged(*by_row).values())
+    return after
 
 
 def _path() -> Path:

@@ -14,6 +14,7 @@ from napari_wbc.encoding import decode, png
 from napari_wbc.io.folders import data_folder
 from napari_wbc.io.storage.atomic import replacing
 from napari_wbc.io.storage.database import Database
+from napari_wbc.io.storage.locks import exclusive
 from napari_wbc.io.storage.names import distinct_stem, folded
 from napari_wbc.segmentation.network.head import shipped_head
 from napari_wbc.segmentation.threads import in_parallel
@@ -54,7 +55,30 @@ def load(name: str) -> Profile:
     """An empty profile where none has this name. After new weights, its crops are read again."""
     if not name.strip() or not exists(name):
         return Profile(name.strip())
-    with PROFILE.reading(path := _path(name)) as database:
+    with exclusive("profiles"):
+        return _read(_path(name))
+
+
+def save(profile: Profile) -> Profile:
+    """Add what it has learnt, or take out what was withdrawn, and return what the file now holds.
+
+    What another window has taught the profile since it was loaded is kept.
+    """
+    with exclusive("profiles"):
+        path = _path(profile.name)
+        _write(profile := profile.merged_into(_read(path) if path.exists() else profile))
+    return profile
+
+
+def reset(name: str) -> Profile:
+    """Forget every cell, and keep the name."""
+    with exclusive("profiles"):
+        _write(profile := Profile(name.strip()))
+    return profile
+
+
+def _read(path: Path) -> Profile:
+    with PROFILE.reading(path) as database:
         stored_name, version = database.execute("SELECT * FROM profile").fetchone()
         rows = database.execute("SELECT * FROM examples ORDER BY rowid").fetchall()
         has_conflicts = database.execute("PRAGMA user_version").fetchone()[0] > 1
@@ -64,17 +88,20 @@ def load(name: str) -> Profile:
         examples = in_parallel(lambda row: _example(current, *row), rows)
         conflicts = [Conflict(count, CellType(kind), *rest) for count, kind, *rest in stored]
         profile = Profile(
-            json.loads(stored_name), examples, conflicts if has_conflicts else _conflicts(examples)
+            json.loads(stored_name),
+            examples,
+            conflicts if has_conflicts else _conflicts(examples),
+            unsaved=(),
         )
     except ValueError as error:
         raise OSError(f"{path}: The profile is damaged ({error}).") from error
     if not current:
         with suppress(OSError):  # It works all the same, and is only slower to load.
-            save(profile)
+            _write(profile)
     return profile
 
 
-def save(profile: Profile) -> None:
+def _write(profile: Profile) -> None:
     if not profile.name.strip():
         raise ValueError("A profile needs a name.")
     path = _path(profile.name)
@@ -87,12 +114,6 @@ def save(profile: Profile) -> None:
             database.executemany("INSERT INTO examples VALUES (?, ?, ?, ?, ?)", rows)
             conflicts = map(astuple, profile.conflicts)
             database.executemany("INSERT INTO conflicts VALUES (?, ?, ?, ?, ?)", conflicts)
-
-
-def reset(name: str) -> Profile:
-    """Forget every cell, and keep the name."""
-    save(profile := Profile(name.strip()))
-    return profile
 
 
 def _conflicts(examples: list[Example]) -> list[Conflict]:

@@ -50,11 +50,12 @@ class LabSettings:
 
     def change(self, **fields: Any) -> None:
         """Change some of the `Laboratory`."""
-        self.laboratory = now = replace(self.laboratory, **fields)
+        before = self.laboratory
+        self.laboratory = now = replace(before, **fields)
         if "conventions" in fields and (differential := self._draft()):
             differential.edit(conventions=_keeping_used_rows(now.conventions, differential))
         if not self.problem:
-            self._session.store(lambda: laboratory.save(now))
+            self._session.store(lambda: laboratory.save_changes(before, now))
         self.changed.emit()
 
     def change_conventions(self, **fields: Any) -> None:
@@ -115,7 +116,7 @@ class LabSettings:
             self.change(profile=FIRST_PROFILE)
 
         def teach(profile: Profile) -> Profile:
-            profiles.save(profile := profile.learn(differential))
+            profile = profiles.save(profile.learn(differential))
             words = f"The profile {profile.name} now holds {len(profile.examples)} reviewed cells."
             count = differential.details.started.isoformat()
             for lesson in profile.lessons:
@@ -129,11 +130,7 @@ class LabSettings:
     def withdraw(self, lesson: Lesson) -> Future[None]:
         """Take back what one count taught the profile, and type the draft's cells again."""
 
-        def forget(profile: Profile) -> Profile:
-            profiles.save(profile := profile.without(lesson))
-            return profile
-
-        return self._with_profile(forget)
+        return self._with_profile(lambda profile: profiles.save(profile.without(lesson)))
 
     def _with_profile(self, change: Callable[[Profile], Profile]) -> Future[None]:
         name = self.laboratory.profile
