@@ -6,11 +6,12 @@ from qtpy.QtCore import Qt
 from qtpy.QtGui import QAction, QKeySequence
 from qtpy.QtWidgets import QApplication, QFileDialog, QMessageBox
 
+from napari_wbc.counting.differential import Differential
 from napari_wbc.gui import keys
 from napari_wbc.gui.controls import Section
 from napari_wbc.gui.counting.sounds import Sounds
 from napari_wbc.io import laboratory
-from napari_wbc.io.record import recent_slides
+from napari_wbc.io.record import Record, recent_slides
 from napari_wbc.types import Frame
 from napari_wbc.workflows.counting.cues import Cue
 from napari_wbc.workflows.origin import Origin
@@ -149,6 +150,16 @@ def test_the_laboratory_sets_rows_keys_intervals_and_profile(user, monkeypatch):
     user.until_said(lab.learnt, "None is in use")
     assert lab.profile.choices == ("", "Bench 2")
     assert laboratory.load().conventions.reference_name == "Ward 3"
+
+
+def test_a_reopened_count_with_no_target_leaves_the_next_slide_its_own(user):
+    bench, target = user.dock.session.bench, user.dock.count.target
+    (record := Record.create(Differential())).close()
+    target.setValue(200)
+    bench.reopen(record.path)
+    user.until(lambda: target.value() == 0)
+    bench.next_slide()
+    user.until(lambda: target.value() == 200)
 
 
 def test_without_qts_sound_the_warnings_beep_and_the_ticks_are_silent(qtbot, qapp, monkeypatch):

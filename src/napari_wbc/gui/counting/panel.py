@@ -33,6 +33,8 @@ class CountPanel:
         self._session = session
         self._bench = bench = session.bench
         self._shown: object = ()
+        self._next_target = DEFAULT_TARGET
+        """The one that the user last chose, which a reopened or extended count does not change."""
         self.name = controls.entry(
             "Name or number", "Enter starts the count", lambda name: bench.edit(name=name)
         )
@@ -138,7 +140,10 @@ class CountPanel:
 
     def _set_target(self, target: int) -> None:
         count = self._bench.count
-        if count is not None and count.differential.details.target != (target or None):
+        if count is None:
+            self._next_target = target
+        elif count.differential.details.target != (target or None):
+            self._next_target = target
             self._bench.edit(target=target or None)
             self.target.clearFocus()  # or the type keys would go on setting the target
 
@@ -177,6 +182,7 @@ class CountPanel:
         else:
             self._timer.stop()
             self.name.clear()
+            self.target.setValue(self._next_target)
 
     def _sound(self, cue: Cue) -> None:
         if self._bench.settings.laboratory.sound:
