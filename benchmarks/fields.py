@@ -82,7 +82,7 @@ def dark_red_cells() -> Rows:
         rgb = wbc.read_image(path)
         rows, cols = len(rgb) // 2, rgb.shape[1] // 2
         for down, across in itertools.product(range(3), repeat=2):
-            cells = wbc.segment(rgb[down * rows // 2 :, across * cols // 2 :][:rows, :cols]).cells
+            cells = wbc.examine(rgb[down * rows // 2 :, across * cols // 2 :][:rows, :cols]).cells
             total = [*totals.values()][1 in (down, across)]
             sure = sum(not cell.unsure for cell in cells)
             total.update(views=1, wrong=int(bool(cells)), cells=len(cells), sure=sure)
@@ -91,7 +91,7 @@ def dark_red_cells() -> Rows:
 
 
 def bcisc() -> Rows:
-    scores = evaluate(read_labeled(data() / "bcisc"), wbc.segment)
+    scores = evaluate(read_labeled(data() / "bcisc"), wbc.examine)
     yield "`bcisc`", "Recall", "Precision", "Dice of the whole cell"
     yield (
         "White cells",

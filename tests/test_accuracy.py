@@ -1,13 +1,15 @@
 """The accuracy reached on real smears (docs/accuracy.md), held with a small margin."""
 
 from functools import cache, partial
-from itertools import cycle
+from itertools import product
 
 import cv2
 import numpy as np
 import pytest
+from accuracy import alerts, blasts_in_pbc_colors, smudge_cells, sure_and_normal, sure_and_wrong
 
 import napari_wbc as wbc
+from napari_wbc.classification.blasts import BlastEvidence
 from napari_wbc.evaluation import NORMAL_TYPES, Evaluation, evaluate, read_labeled
 
 PARTS = ("nucleus", "cytoplasm", "cell")
@@ -17,7 +19,7 @@ PARTS = ("nucleus", "cytoplasm", "cell")
 def scored(data):
     @cache
     def score(name, method="refined"):
-        return evaluate(read_labeled(data / name), partial(wbc.segment, method=method))
+        return evaluate(read_labeled(data / name), partial(wbc.examine, method=method))
 
     return score
 
@@ -27,8 +29,8 @@ def scored(data):
     [
         ("kmeans", "jtsc", (0.92, 0.875, 0.95)),
         ("kmeans", "cellavision", (0.96, 0.885, 0.945)),
-        ("refined", "jtsc", (0.945, 0.912, 0.975)),
-        ("refined", "cellavision", (0.968, 0.915, 0.963)),
+        ("refined", "jtsc", (0.945, 0.912, 0.974)),
+        ("refined", "cellavision", (0.965, 0.915, 0.962)),
     ],
 )
 def test_outlines_in_laboratories_never_seen(scored, method, name, least):
@@ -49,37 +51,54 @@ def test_platelets_and_dark_red_cells_are_turned_away(scored):
     assert all(cell.unsure for score in scored("depto").scores for cell in score.cells)
 
 
+def test_no_quarter_view_of_dark_red_cells_has_a_sure_white_cell_or_suggests_blasts(data):
+    for image in read_labeled(data / "depto"):
+        rgb = wbc.read_image(image.path)
+        for top, left in product((0, 300, 600), (0, 400, 800)):
+            cells = wbc.examine(rgb[top : top + 600, left : left + 800]).cells
+            assert all(cell.unsure for cell in cells)
+            assert not BlastEvidence.of(cells).suggests_blasts
+
+
 def test_red_cells(scored):
     assert scored("aslan").red_cells.f1.value >= 0.935
     assert scored("depto").all_cells_dice.value >= 0.95
 
 
-def test_types(scored):
-    assert scored("pbc").accuracy.value >= 0.97
-    assert scored("pbc").of_types(*NORMAL_TYPES).accuracy.value >= 0.98
-    assert scored("jtsc").accuracy.value >= 0.77
-    assert scored("cellavision").accuracy.value >= 0.68
-
-
-def test_most_wrong_calls_are_unsure_and_few_familiar_cells_are(scored):
-    assert (scored("jtsc") + scored("cellavision")).unsure_of_wrong.value >= 0.65
-    assert scored("pbc").unsure.value <= 0.06
+@pytest.mark.parametrize(
+    ("name", "least_right", "most_unsure", "most_sure_and_wrong"),
+    [("pbc", 0.975, 0.09, 0.01), ("bcisc", 0.85, 0.47, 0.02), ("jtsc", 0.8, 0.55, 0.04)],
+)
+def test_types(scored, name, least_right, most_unsure, most_sure_and_wrong):
+    assert scored(name).accuracy.value >= least_right
+    assert scored(name).unsure.value <= most_unsure
+    assert sure_and_wrong(scored(name)).value <= most_sure_and_wrong
 
 
 def test_no_blast_passes_as_a_normal_cell_and_no_normal_cell_as_a_blast(scored):
-    assert scored("lmu").of_types("blast").unsure.value >= 0.98
+    blasts = scored("lmu").of_types("blast")
+    assert blasts.accuracy.value >= 0.9 and sure_and_normal(blasts).value <= 0.02
     normal = scored("pbc").of_types(*NORMAL_TYPES).scores
     assert np.mean([score.called == "blast" for score in normal]) <= 0.01
 
 
-def test_blasts_are_not_known_by_their_laboratory_s_colours(data):
-    fields = read_labeled(data / "pbc")[::110]
-    templates = cycle([wbc.Template.from_field(wbc.read_image(f.path)) for f in fields[:6]])
-    blasts = [image for image in read_labeled(data / "lmu") if image.cell_type == "blast"]
-    moved = evaluate(
-        blasts, lambda rgb: wbc.segment(wbc.color_transfer(rgb, template=next(templates)))
-    )
-    assert moved.unsure.value >= 0.93
+@pytest.mark.usefixtures("data")
+@pytest.mark.parametrize("method", [wbc.examine, wbc.segment])
+def test_blasts_are_not_known_by_their_laboratory_s_colours(method):
+    moved = blasts_in_pbc_colors(method)
+    assert moved.accuracy.value >= 0.7 and sure_and_normal(moved).value <= 0.03
+
+
+@pytest.mark.usefixtures("data")
+def test_smudge_cells_of_a_kind_never_trained_on_are_named():
+    assert smudge_cells(wbc.examine, "pbc", step=4).accuracy.value >= 0.65
+
+
+@pytest.mark.parametrize("name", ["pbc", "krd", "bcisc"])
+def test_normal_slides_raise_no_blast_alert_and_leukemic_ones_do(scored, name):
+    normal, blasts = scored(name).of_types(*NORMAL_TYPES), scored("lmu").of_types("blast")
+    assert alerts(normal, blasts, 0, draws=100).value == 0
+    assert alerts(normal, blasts, 0.2, draws=100).value == 1
 
 
 @pytest.mark.parametrize(

@@ -55,13 +55,22 @@ class Sample:
 
 
 class Sampler:
-    """Draws from all laboratories but those that are `left_out`."""
+    """Draws from all laboratories but those that are `left_out`.
 
-    def __init__(self, examples: Examples, left_out: Collection[str] = ()) -> None:
+    With `hard_cases` it adds what lies nearest to the line between a nucleated cell and none:
+    polychromatic red cells, and the smallest nucleated ones.
+    """
+
+    def __init__(
+        self, examples: Examples, left_out: Collection[str] = (), *, hard_cases: bool = False
+    ) -> None:
+        self._hard_cases = hard_cases
         self.examples = examples
         self.used = ~np.isin(examples.source, list(left_out))
         self._nucleated = np.isin(examples.kind, (*TYPES, UNTYPED))
         odds = _odds(examples, self.used)
+        if hard_cases:
+            odds[examples.kind == RED_CELL] *= 2
         self._odds = np.cumsum(odds)
         self._colors = np.array([self._stain(index) for index in range(len(examples.kind))])
         real = self.used & (examples.source != RENDERED)
@@ -147,6 +156,8 @@ class Sampler:
             kind, (1, 1)
         )
         zoom = rng.uniform(least, most) if rng.random() < 0.3 * strength else 1.0
+        if self._hard_cases and kind == CellType.NRBC and rng.random() < 0.3:
+            zoom = rng.uniform(0.6, 0.8)
         alone = kind not in (CellType.BLAST, CellType.NRBC) or rng.random() < 0.4
         alone = alone and rng.random() < 0.25 * strength
         if alone and rng.random() < 0.75:  # With no red cell in view, the product measures this.
@@ -175,6 +186,10 @@ class Sampler:
 
     def _red_cell(self, index: int, rng: Generator) -> Scene:
         """A red cell that could be taken for a white one, or dirt among red cells."""
+        if self._hard_cases and rng.random() < 0.3:
+            scene = self._scene(index, rng, rng.uniform(1, 1.5))
+            scenes.make_polychromatic(scene, rng)
+            return scene
         if rng.random() < 0.25:
             scene = self._scene(index, rng)
             scenes.add_dirt(scene, rng)

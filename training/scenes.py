@@ -158,6 +158,16 @@ def darken_red_cells(scene: Scene, rng: Generator, *, only_middle: bool) -> None
     scene.cover(dark, scene.cell if only_middle else np.ones_like(green))
 
 
+def make_polychromatic(scene: Scene, rng: Generator) -> None:
+    """Turn the middle red cell into a young one: grey-blue, even, and perhaps stippled."""
+    color = np.array([rng.uniform(0.75, 1.15), 1, rng.uniform(0.2, 0.65)]) * rng.uniform(0.25, 1)
+    grain = 1 + rng.uniform(0, 0.08) * texture(rng, rng.uniform(2, 20))
+    if rng.random() < 0.25:
+        grain += rng.uniform(0.2, 0.8) * np.maximum(texture(rng, 1.8) - 0.8, 0)
+    young = (grain[..., None] * color).astype(np.float32)
+    scene.cover(young, blur(scene.cell, rng.uniform(0.6, 1.5)) * np.float32(rng.uniform(0.7, 1)))
+
+
 def crenate(scene: Scene, rng: Generator) -> None:
     """Give the middle red cell the spikes of an echinocyte."""
     angle = np.arctan2(ROWS, COLS)

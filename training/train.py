@@ -44,18 +44,15 @@ class Training:
         self._live_from_labels()
 
     def train_classifier(self) -> None:
-        sampler, steps = self._sampler("train"), self._scaled(CLASSIFIER_STEPS)
-        network = trained(
-            self.run / "classifier.pt",
-            Classifier,
-            lambda: classifier.fine_tune(sampler, steps, self.seed),
-        )
-        export_classifier(network, self.out / "classifier.onnx")
-        self._fit_head(network, "classifier.npz")
+        network, sampler = self._classifier(), self._sampler("train")
         if not (path := self.run / "taught.npz").exists():
             taught = TaughtCrops.make(network, sampler, self._scaled(TAUGHT_CROPS), self.seed)
             with replacing(path) as draft:
                 taught.save(draft)
+
+    def export_classifier(self) -> None:
+        export_classifier(network := self._classifier(), self.out / "classifier.onnx")
+        self._fit_head(network, "classifier.npz")
 
     def distill_live(self) -> None:
         def train() -> LiveNetwork:
@@ -63,9 +60,8 @@ class Training:
                 TaughtCrops.load(self.run / "taught.npz"),
                 self._scaled(DISTILLATION_STEPS),
             )
-            return distill(
-                self._live_from_labels(), taught, self._sampler("train"), steps, self.seed
-            )
+            sampler = Sampler(Examples.load(self.run / "train"), hard_cases=True)
+            return distill(self._live_from_labels(), taught, sampler, steps, self.seed)
 
         network = trained(self.run / "live.pt", LiveNetwork, train)
         export_live(network, self.out / "live.onnx")
@@ -76,6 +72,13 @@ class Training:
             return live_network.train(self._sampler("train"), self._scaled(LIVE_STEPS), self.seed)
 
         return trained(self.run / "live-from-labels.pt", LiveNetwork, train)
+
+    def _classifier(self) -> Classifier:
+        def train() -> Classifier:
+            steps = self._scaled(CLASSIFIER_STEPS)
+            return classifier.fine_tune(self._sampler("train"), steps, self.seed)
+
+        return trained(self.run / "classifier.pt", Classifier, train)
 
     def _fit_head(self, network: Classifier | LiveNetwork, name: str) -> None:
         samplers = self._sampler("train"), self._sampler("val")
@@ -105,6 +108,7 @@ def main(
             stage.result()
         for stage in [
             pool.submit(training.distill_live),
+            pool.submit(training.export_classifier),
             pool.submit(lin2018.train, data, out, effort),
         ]:
             stage.result()

@@ -88,9 +88,11 @@ def test_it_takes_more_blasts_than_normal_blood_gives_by_chance(blast_like, clas
 
 @settings(derandomize=True, max_examples=100)
 @given(PROBABILITIES, PROBABILITIES)
-def test_the_live_network_never_makes_a_possible_blast_or_smudge_sure(classifier, live):
-    both = combine(classifier, live)
+def test_what_both_networks_suspect_of_being_a_blast_or_a_smudge_is_no_sure_normal_cell(
+    classifier, live
+):
+    both, least = combine(classifier, live), np.minimum(classifier, live)
     assert both.sum() == pytest.approx(1, abs=1e-4)
     prediction = predict(Model.CLASSIFIER, both, LIMITS, familiar=True)
-    if classifier[BLAST] > LIMITS.max_blast or classifier[SMUDGE] > LIMITS.max_smudge:
+    if least[BLAST] > LIMITS.max_blast or least[SMUDGE] > LIMITS.max_smudge:
         assert prediction.unsure_reasons or prediction.cell_type not in NORMAL_TYPES

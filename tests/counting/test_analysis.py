@@ -100,7 +100,7 @@ def test_a_profile_that_was_taught_to_call_blasts_lymphocytes_cannot_silence_the
     taught = wbc.count(stills(12, blast=1)[:6])
     taught.retype([cell.id for cell in taught.cells], "lymphocyte")
     profile = Profile().learn(taught)
-    assert "blasts as lymphocytes" in profile.lessons[0].warning
+    assert "blasts were retyped as lymphocytes" in profile.lessons[0].warning
     differential = wbc.count(stills(12, blast=1)[6:], typist=profile.typed)
     assert blast_alert(differential) and all(cell.unsure for cell in differential.cells)
 
@@ -136,4 +136,4 @@ def test_a_person_s_decisions_make_no_other_cell_unsure_and_the_alert_tells_the_
     assert (sum(cell.unsure for cell in normal.cells), blast_alert(normal)) == (unsure, "")
     leukemic = wbc.count(stills(6, blast=1))
     leukemic.retype([cell.id for cell in leukemic.cells], "lymphocyte")
-    assert blast_alert(leukemic).endswith("The review confirmed none.")
+    assert blast_alert(leukemic).endswith("In the review, none proved to be.")

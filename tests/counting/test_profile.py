@@ -161,7 +161,7 @@ def test_swapped_keys_are_named_make_nothing_sure_and_can_be_withdrawn(reviewed,
         ("lymphocyte", "monocyte"),
         ("monocyte", "lymphocyte"),
     }
-    assert "4 of 4 clear lymphocytes as monocytes" in slip.warning
+    assert "4 of 4 confident lymphocytes were retyped as monocytes" in slip.warning
     assert not sound.warning
     for index, (kind, unsure) in enumerate(calls(swapped, seen_cells, range(30))):
         assert unsure or kind == seen_cells[index][0]

@@ -242,8 +242,8 @@ def type_cells(monkeypatch):
     methods = {"segment": analysis.segment, "examine": analysis.examine}
 
     def type_as(cell_type: CellType, unsure):
-        def typed(method, *args, **kwargs):
-            found = method(*args, **kwargs)
+        def typed(original, *args, **kwargs):
+            found = original(*args, **kwargs)
             cells = (replace(cell, cell_type=cell_type, unsure=unsure) for cell in found.cells)
             return replace(found, cells=tuple(cells))
 

@@ -12,7 +12,7 @@ from typing import Self
 from napari_wbc.types import Cell, CellType, Model, UnsureReason
 
 # A cell is evidence where the classifier gives it at least this probability of being a blast.
-_LIKELY = 0.6
+_LIKELY = 0.8
 # The share of such cells that a strange laboratory's normal blood may have.
 _NORMAL_SHARE = 0.02
 # How seldom such blood may give as many of them by chance, for blasts to be suspected.

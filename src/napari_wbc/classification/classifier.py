@@ -6,8 +6,6 @@ import cv2
 import numpy as np
 
 from napari_wbc.segmentation.network.head import (
-    BLAST,
-    SMUDGE,
     TYPES,
     Limits,
     predict,
@@ -23,16 +21,15 @@ from napari_wbc.segmentation.threads import in_parallel
 from napari_wbc.types import RGB, Cell, Model, Prediction
 
 INPUT_PX = 112
-LIMITS = Limits(min_confidence=0.7, max_blast=0.04, max_smudge=0.08)
+LIMITS = Limits(min_confidence=0.85, max_blast=0.022, max_smudge=0.08)
 
 # The crop's rim holds only neighbours, so the middle is enlarged to the input's size.
 _MARGIN_PX = 8
 # The glass in a crop is brightened by at most this factor: a crowded crop may show none.
 _MAX_GAIN = 1.6
-# A prediction less confident than this is averaged over four quarter turns.
-_CLEAR = 0.93
-# The live network's weight in the geometric mean of the two networks' probabilities.
-_LIVE_WEIGHT = 0.4
+# A prediction less confident than this is averaged over more views: each a turn in degrees, a zoom
+# and whether it is mirrored. The zooms forgive a wrong scale, the commonest fault of a crop.
+_CLEAR, _OTHER_VIEWS = 0.97, ((90, 1.0, True), (135, 0.88, False), (225, 1.12, True))
 # What the live network finds less likely than this to be a cell is not classified.
 _HOPELESS = 0.03
 
@@ -72,27 +69,18 @@ def prediction_from(embedding: Gray, live: Prediction) -> Prediction:
 
 
 def combine(classifier: Gray, live: Gray) -> Gray:
-    """Both networks' probabilities in one.
-
-    The classifier alone says how likely a blast or a smudge cell is, since it knows those better
-    in a strange laboratory. The rest is shared out by both, whose errors differ.
-    """
-    both = classifier ** (1 - _LIVE_WEIGHT) * live**_LIVE_WEIGHT + np.float32(1e-12)
-    abnormal = classifier[..., [BLAST, SMUDGE]]
-    both[..., [BLAST, SMUDGE]] = 0
-    both *= (1 - abnormal.sum(axis=-1, keepdims=True)) / both.sum(axis=-1, keepdims=True)
-    both[..., [BLAST, SMUDGE]] = abnormal
-    return np.asarray(both.clip(0, 1), np.float32)
+    """The geometric mean of both networks' probabilities. Their errors differ."""
+    both = np.sqrt(classifier) * np.sqrt(live) + np.float32(1e-12)
+    return np.asarray(both / both.sum(axis=-1, keepdims=True))
 
 
 def embed(crop: RGB) -> Gray:
     """The classifier's features of a crop."""
     if (embedding := _embeddings.get(id(crop))) is None:
-        image = classifier_input(crop)
-        embedding = _run(image)
+        embedding = _run(crop)
         if shipped_head(Model.CLASSIFIER).probabilities(embedding).max() < _CLEAR:
-            turned = in_parallel(_run, [np.rot90(image, turns, (1, 2)) for turns in (1, 2, 3)])
-            embedding = np.mean([embedding, *turned], axis=0)
+            others = in_parallel(lambda view: _run(_transformed(crop, *view)), _OTHER_VIEWS)
+            embedding = np.mean([embedding, *others], axis=0)
         _embeddings[id(crop)] = embedding
         weakref.finalize(crop, _embeddings.pop, id(crop), None)
     return embedding
@@ -114,10 +102,18 @@ def classifier_input(crop: RGB) -> Gray:
     return np.asarray(enlarged.transpose(2, 0, 1), np.float32)
 
 
-def _run(image: Gray) -> Gray:
-    # One image at a time: 8-bit products are scaled for each batch, so company would change it.
-    (embeddings,) = session("classifier.onnx").run(None, {"crops": image[None].copy()})
+def _run(crop: RGB) -> Gray:
+    image = np.ascontiguousarray(classifier_input(crop)[None])
+    (embeddings,) = session("classifier.onnx").run(None, {"crops": image})
     return np.asarray(embeddings[0])
+
+
+def _transformed(crop: RGB, degrees: float, zoom: float, mirrored: bool) -> RGB:
+    turn = cv2.getRotationMatrix2D(((len(crop) - 1) / 2,) * 2, degrees, zoom)
+    turned = cv2.warpAffine(
+        crop, turn, crop.shape[:2], flags=cv2.INTER_CUBIC, borderValue=(GLASS_LEVEL,) * 3
+    )
+    return np.asarray(cv2.flip(turned, 1) if mirrored else turned, np.uint8)
 
 
 def _is_hopeless(live: Prediction) -> bool:

@@ -43,6 +43,8 @@ def print_differential(differential: "Differential") -> None:
     status = f"signed by {details.signature.name}" if details.signature else "draft"
     status = f"SIMULATED, {status}" if details.simulated else status
     absolute = ("10^9/L",) if result.wbc_per_nl is not None else ()
+    if blasts := blast_alert(differential):
+        stdout.print(f"\n{blasts}", style="bold red")
     print_table(
         f"{details.name or 'Unnamed slide'}: {result.total}{target} white cells ({status})",
         ("", "Cells", "%", "95% interval", *absolute, "Flag"),
@@ -62,8 +64,6 @@ def print_differential(differential: "Differential") -> None:
     for row in result.beside:
         per_100 = f" ({say.share(row, result.total)} per 100 white cells)" if row.share else ""
         stdout.print(f"{row.label}: {row.count}{per_100}")
-    if blasts := blast_alert(differential):
-        stdout.print(blasts, style="bold red")
     if unsure := say.unsure(differential.cells):
         stdout.print(unsure, style="yellow")
     if not details.by_hand:

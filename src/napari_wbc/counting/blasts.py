@@ -36,6 +36,8 @@ def blast_alert(differential: Differential) -> str:
     )
     cells = differential.cells
     if any(cell.unsure for cell in cells):
-        return f"{alert} Check every large mononuclear cell."
+        return (
+            f"{alert} They count as unsure until you type them. Check every large mononuclear cell."
+        )
     confirmed = sum(cell.cell_type == CellType.BLAST for cell in cells)
-    return f"{alert} The review confirmed {confirmed or 'none'}."
+    return f"{alert} In the review, {confirmed or 'none'} proved to be."

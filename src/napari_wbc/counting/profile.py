@@ -78,13 +78,13 @@ class Lesson:
     def warning(self) -> str:
         """Its conflicts in words, or nothing."""
         retypings = ", and ".join(
-            f"{each.retyped} of {each.confident} clear {LABELS[each.predicted].lower()}"
-            f" as {LABELS[each.taught].lower()}"
+            f"{each.retyped} of {each.confident} confident {LABELS[each.predicted].lower()}"
+            f" were retyped as {LABELS[each.taught].lower()}"
             for each in self.conflicts
         )
         return retypings and (
-            f"The count of {self.started} contradicts the classifier: it has {retypings}."
-            " Cells that rest on this are unsure."
+            f"The count of {self.started} contradicts the classifier: {retypings}. If that was a"
+            " mistake, retype them, or withdraw the count on the Lab tab."
         )
 
 

@@ -14,7 +14,7 @@ from napari_wbc.segmentation.survey.field import Field, survey
 from napari_wbc.segmentation.survey.scale import WBC_DIAMETER, choose_scale
 from napari_wbc.segmentation.survey.usability import UnusableFieldError
 from napari_wbc.segmentation.threads import in_parallel
-from napari_wbc.types import Frame
+from napari_wbc.types import Frame, UnsureReason
 
 # Blood has red cells, so where no paler cells can take their place it takes this share of votes.
 _NEARLY_ALL = 0.8
@@ -53,5 +53,9 @@ def _nucleated_share(field: Field) -> float:
     elif field.census.has_pallor:
         return 0.0
     crops = [Crop.around(field, place) for place in field.census.rbc_examples]
-    votes = [reading.prediction.nucleated for reading in in_parallel(read_crop, crops)]
+    # A white cell leaves the network in no doubt, even at this size. A solid, dark red cell may.
+    votes = [
+        UnsureReason.POSSIBLY_NO_CELL not in reading.prediction.unsure_reasons
+        for reading in in_parallel(read_crop, crops)
+    ]
     return sum(votes) / max(len(votes), 1)

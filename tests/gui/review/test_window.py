@@ -87,7 +87,9 @@ def test_blasts_are_announced_in_the_dock_and_the_review_and_each_says_why_it_is
     window = user.open_review()
     user.until_said(window.blasts.text, "Check every large mononuclear cell")
     window.gallery.select([next(c.id for c in counted.cells if c.cell_type == "blast")])
-    user.until_said(window.about, "unsure because it may be a blast")
+    user.until_said(window.about, "A person must confirm every blast")
+    window.gallery.select([next(c.id for c in counted.cells if c.cell_type == "monocyte")])
+    user.until_said(window.about, "unsure because it")
 
 
 def test_teaching_with_swapped_keys_is_shown_and_withdrawn_on_the_lab_tab(
@@ -97,7 +99,7 @@ def test_teaching_with_swapped_keys_is_shown_and_withdrawn_on_the_lab_tab(
     window, lab = user.open_review(), user.dock.laboratory
     user.click(window.learn)
     user.until_said(window.message, "contradicts the classifier")
-    user.until_said(lab.conflicts, "clear lymphocytes as monocytes")
+    user.until_said(lab.conflicts, "lymphocytes were retyped as monocytes")
     monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Yes)
     lab.withdraw.native.click()
     user.until(lab.conflicts.native.isHidden)

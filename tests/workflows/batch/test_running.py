@@ -128,7 +128,7 @@ def test_a_field_that_breaks_the_segmenter_stops_no_other(monkeypatch):
             raise MemoryError
         return segment(frame)
 
-    monkeypatch.setattr(Settings, "segment", fragile)
+    monkeypatch.setattr(Settings, "examine", fragile)
     assert run(".")[0].error == "a.png: Segmenting it failed with MemoryError()."
     assert results() == {"b.ome.tif": 201}
 
@@ -144,7 +144,7 @@ def test_an_interrupted_run_keeps_the_earlier_results_whole(monkeypatch):
             raise KeyboardInterrupt
         return segment(frame)
 
-    monkeypatch.setattr(Settings, "segment", interrupted)
+    monkeypatch.setattr(Settings, "examine", interrupted)
     with pytest.raises(KeyboardInterrupt):
         run("f.tif", method="kmeans")
     assert contents() == before

@@ -28,10 +28,10 @@ import os
 from napari_wbc.workflows.batch import Settings
 
 class Poisoned(Settings):
-    def segment(self, frame):
+    def examine(self, frame):
         if frame.rgb.max() == 1:
             os._exit(9)
-        return super().segment(frame)
+        return super().examine(frame)
 """
 
 

@@ -32,9 +32,9 @@ class LaboratoryPanel:
         self.conflicts.native.setStyleSheet(controls.PROBLEM_STYLE)
         self.lesson = controls.Menu("The counts that this profile has learnt from", lambda _: None)
         self.withdraw = controls.button(
-            "Withdraw…", "Take back what the chosen count taught", self._withdraw
+            "Withdraw this count…", "Take back what the chosen count taught", self._withdraw
         )
-        self._lessons = controls.beside(self.lesson, self.withdraw)
+        self._lessons = controls.above(self.lesson, self.withdraw)
         self.rows = RowsEditor(settings, self._attempt)
         self.new_row = controls.entry(
             "Add a row, such as Plasma cells", "Enter adds it", self._add_row
@@ -107,7 +107,10 @@ class LaboratoryPanel:
 
     def _withdraw(self) -> None:
         lesson = self.lesson.value
-        question = f"Forget the {lesson.cells} cells of the count of {lesson.started}?"
+        question = (
+            f"Take the {lesson.cells} cells of the count of {lesson.started} out of the profile?"
+            " The count itself keeps its types, and teaches them again if it is signed as it is."
+        )
         answer = QMessageBox.question(self.widget, "Withdraw a count's teaching", question)
         if answer == QMessageBox.StandardButton.Yes:
             self._settings.withdraw(lesson)

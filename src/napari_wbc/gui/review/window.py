@@ -72,6 +72,7 @@ class ReviewWindow(QWidget):
         self.field.picked.connect(self._pick)
         session.failed.connect(self._warn)
         session.bench.settings.learned.connect(self._say)
+        session.bench.settings.contradicted.connect(self._warn)
         self._keys = Keys(self, REVIEW_KEYS, session.bench, self.retype)
         self._keys.attach(self)
 
@@ -108,6 +109,7 @@ class ReviewWindow(QWidget):
         self._keys.detach()
         self._session.failed.disconnect(self._warn)
         self._session.bench.settings.learned.disconnect(self._say)
+        self._session.bench.settings.contradicted.disconnect(self._warn)
         self.close()
         self.deleteLater()
 
@@ -208,7 +210,7 @@ class ReviewWindow(QWidget):
         cells = self.gallery.selected
         words = f"{len(cells)} cells are chosen." if cells else ""
         if len(cells) == 1:
-            hint = " Click a missed cell to add it." if cells[0].view else ""
+            hint = "\nClick a missed cell to add it." if cells[0].view else ""
             words = wording.history(cells[0]) + ("" if self._review.signed else hint)
         controls.say(self.about, words)
         self._show_buttons()

@@ -22,9 +22,10 @@ CLASSES = (*TYPES, "platelet", "other")
 """What both networks tell apart, in the order of their outputs."""
 BLAST, SMUDGE = TYPES.index(CellType.BLAST), TYPES.index(CellType.SMUDGE)
 
-# The networks are trained to find every class equally likely. These are the shares that they
-# assume, in the order of CLASSES: of blood that is abnormal enough to reach a microscope.
-_LOG_PRIOR = np.log([0.3, 0.22, 0.1, 0.05, 0.03, 0.05, 0.08, 0.04, 0.06, 0.03, 0.04], dtype="f4")
+# The networks are trained to find every class equally likely. These are the odds that they assume,
+# in the order of CLASSES. Blasts, known from two laboratories, and smudge cells, known only from
+# synthetic ones, get far more than their share of blood: a network is shy of a stranger's.
+_LOG_PRIOR = np.log([0.35, 0.22, 0.1, 0.05, 0.03, 0.05, 0.22, 0.04, 0.5, 0.03, 0.04], dtype="f4")
 # Losing a cell in silence is worse than showing a speck, so only a clear case is turned away.
 _MIN_NUCLEATED = 0.35
 

@@ -16,10 +16,10 @@ from napari_wbc.segmentation.sharpness import blur_px
 from napari_wbc.segmentation.threads import in_parallel
 from napari_wbc.types import RGB, Model, Prediction
 
-LIMITS = Limits(min_confidence=0.8, max_blast=0.015, max_smudge=0.05)
-"""Stricter than the classifier's, since this network errs more often in a strange laboratory."""
+LIMITS = Limits(min_confidence=0.85, max_blast=0.04, max_smudge=0.08)
+"""Chosen, as the classifier's are, on laboratories that were left out of training."""
 
-# Where it is less sure than this whether the object is a cell, it reads three mirror images too.
+# A prediction less confident than this is averaged over four mirror images.
 _CLEAR = 0.9
 _MIRRORS = np.s_[:, ::-1], np.s_[:, :, ::-1], np.s_[:, ::-1, ::-1]
 
@@ -44,7 +44,7 @@ def read_crop(crop: Crop) -> Reading:
     probabilities = shipped_head(Model.LIVE).probabilities(embedding)
     # The network is too sure that what the frame's edge leaves of a cell is none.
     whole = not _reaches_edge(masks[1][crop.inside])
-    if max(probabilities[: len(TYPES)].sum(), whole * probabilities[len(TYPES) :].sum()) < _CLEAR:
+    if max(probabilities[: len(TYPES)].max(), whole * probabilities[len(TYPES) :].sum()) < _CLEAR:
         views = [(masks, embedding), *in_parallel(partial(_run_mirrored, image), _MIRRORS)]
         masks, embedding = (np.mean(parts, axis=0) for parts in zip(*views, strict=True))
     if crop.hidden is not None:

@@ -87,6 +87,7 @@ def take_census(rgb: RGB, glass: Glass, white_above: float = np.inf) -> Census:
     """
     rows, cols = rgb.shape[:2]
     window = Window.whole(rgb.shape, min(1.0, _LOOK_PX / np.sqrt(rows * cols)))
+    near = None
     if window.zoom * _CLOSER < 1:
         # In a camera's frame the middle is usually enough, and saves a look.
         middle = _closer(window, np.array([0.5, 0.5]), rgb.shape)
@@ -95,6 +96,8 @@ def take_census(rgb: RGB, glass: Glass, white_above: float = np.inf) -> Census:
             if _is_resolved(census, middle):
                 return census
             window = _closer(middle, _most_like_a_monolayer(stained), rgb.shape)
+        elif census.has_red_cells and _is_resolved(census, middle):
+            near = census
     looks = []
     while True:
         census, stained = _look(rgb, glass, window, white_above)
@@ -103,6 +106,9 @@ def take_census(rgb: RGB, glass: Glass, white_above: float = np.inf) -> Census:
         if _is_resolved(census, window, _LARGE) and census.rbc_evidence >= 1:
             looks.append(census)
         window = _closer(window, _most_like_a_monolayer(stained), rgb.shape)
+    if near and not _is_resolved(near, window) and near.round_share > census.round_share:
+        # This look was too coarse for the red cells in the middle, and has measured white ones.
+        return near
     wider = _wider(window, rgb.shape)
     if census.has_red_cells or wider.slices == window.slices:
         return census

@@ -28,6 +28,8 @@ class LabSettings:
     changed = Signal()
     learned = Signal(str)
     """With a sentence on what a count taught the profile."""
+    contradicted = Signal(str)
+    """After `learned`, with a warning, where that count contradicts the classifier wholesale."""
 
     def __init__(self, session: "Session", draft: Callable[[], Differential | None]) -> None:
         """`draft` gives the count in hand, while it may still be changed."""
@@ -118,11 +120,11 @@ class LabSettings:
         def teach(profile: Profile) -> Profile:
             profile = profiles.save(profile.learn(differential))
             words = f"The profile {profile.name} now holds {len(profile.examples)} reviewed cells."
+            self._session.tell(self.learned.emit, words)
             count = differential.details.started.isoformat()
             for lesson in profile.lessons:
                 if lesson.count == count and lesson.conflicts:
-                    words += f" {lesson.warning} If that was a slip, withdraw it on the Lab tab."
-            self._session.tell(self.learned.emit, words)
+                    self._session.tell(self.contradicted.emit, lesson.warning)
             return profile
 
         return self._with_profile(teach)

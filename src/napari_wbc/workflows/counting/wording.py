@@ -59,6 +59,8 @@ def history(cell: CountedCell) -> str:
         return f"{machine}; {'deleted' if cell.kept is False else 'turned away as no cell'}."
     if cell.person_type:
         return f"{machine}; typed as {call(cell)}."
+    if cell.machine_type == CellType.BLAST:
+        return f"{machine}. A person must confirm every blast."
     if reasons := [reason.description for reason in cell.unsure_reasons[:_MOST_REASONS]]:
         return f"{machine}, and is unsure because {', and '.join(reasons)}."
     return f"{machine}."
