@@ -28,7 +28,7 @@ def test_a_still_has_them_hidden_for_whoever_zooms_in(user, crowd):
     types = user.layers["crowd cell types"]
     assert not types.visible
     types.visible = True
-    assert len(types._view_text) == len(wbc.segment(crowd).cells) > 150
+    assert len(types._view_text) == len(wbc.examine(crowd).cells) > 150
 
 
 def test_an_overlay_file_has_only_their_outlines(tmp_path, crowd):
