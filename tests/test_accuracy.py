@@ -29,8 +29,8 @@ def scored(data):
     [
         ("kmeans", "jtsc", (0.92, 0.875, 0.95)),
         ("kmeans", "cellavision", (0.96, 0.885, 0.945)),
-        ("refined", "jtsc", (0.945, 0.912, 0.974)),
-        ("refined", "cellavision", (0.965, 0.915, 0.962)),
+        ("refined", "jtsc", (0.945, 0.912, 0.975)),
+        ("refined", "cellavision", (0.968, 0.915, 0.963)),
     ],
 )
 def test_outlines_in_laboratories_never_seen(scored, method, name, least):
@@ -73,6 +73,10 @@ def test_types(scored, name, least_right, most_unsure, most_sure_and_wrong):
     assert scored(name).accuracy.value >= least_right
     assert scored(name).unsure.value <= most_unsure
     assert sure_and_wrong(scored(name)).value <= most_sure_and_wrong
+
+
+def test_the_five_normal_types(scored):
+    assert scored("pbc").of_types(*NORMAL_TYPES).accuracy.value >= 0.98
 
 
 def test_no_blast_passes_as_a_normal_cell_and_no_normal_cell_as_a_blast(scored):

@@ -26,7 +26,7 @@ def examine(
 ) -> Segmentation:
     """Segment a field of a stained blood smear, and type each cell with the classifier.
 
-    This is `segment` with better types, for 10 to 40 ms more a cell. Use it for still images.
+    This is `segment` with better types, and slower by the cell. Use it for still images.
 
     Parameters
     ----------

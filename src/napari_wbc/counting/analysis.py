@@ -120,6 +120,7 @@ class AnalysisQueue:
         return typist(cell) if typist else cell
 
     def _revise(self, counted: CountedCell, view: View, cell: Cell) -> None:
+        """Put the typed cell into the count, unless typing has left it as it was."""
         if cell is not view.cell:
             nucleated = is_nucleated(cell, by_votes=counted.nucleated)
             self._differential.revise(counted.id, replace(view, cell=cell), nucleated=nucleated)

@@ -131,5 +131,5 @@ def flaw(cell: Cell, sight: Sight) -> float:
 
 
 def softness(cell: Cell, rbc_diameter_px: float, field_blur: float = 0.0) -> float:
-    """Only the cell network measures a cell's own blur."""
+    """Only the live network measures a cell's own blur."""
     return (field_blur if cell.blur is None else cell.blur) + _PIXEL_BLUR / rbc_diameter_px

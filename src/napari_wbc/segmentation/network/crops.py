@@ -1,4 +1,4 @@
-"""What the cell network sees: a square round one candidate, at one scale, on even glass."""
+"""What both networks see: a square round one candidate, at one scale, on even glass."""
 
 from dataclasses import dataclass, replace
 from typing import Self
